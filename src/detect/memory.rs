@@ -1,0 +1,21 @@
+//! What detection needs of the vault in order to catch known values.
+
+use crate::kind::Kind;
+
+/// The fingerprints of the values that one scope has seen.
+///
+/// A scope may hold millions, so there is no way to list them, and a token is to be looked up
+/// only by its own fingerprint.
+pub trait Memory {
+    /// The scope's secret key for fingerprints.
+    fn key(&self) -> &[u8; 16];
+
+    /// Whether nothing is known, so that the search can be skipped.
+    fn is_empty(&self) -> bool;
+
+    /// The kind of a value that was stored with this fingerprint.
+    ///
+    /// A miss costs one probe of a filter in memory; a hit may read the store, and is then cached.
+    /// A failed read counts as a miss here, and fails the whole message afterwards.
+    fn recall(&self, fingerprint: u64) -> Option<Kind>;
+}

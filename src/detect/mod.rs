@@ -1,0 +1,7 @@
+//! Text to findings: rules, structure, names, known values and decoded views.
+
+mod finding;
+mod memory;
+
+pub use finding::{Decoded, Encoding, Field, Finding, Standing, Verdict};
+pub use memory::Memory;
