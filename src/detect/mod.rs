@@ -1,6 +1,7 @@
 //! Text to findings: rules, structure, names, known values and decoded views.
 
 mod finding;
+mod fold;
 mod memory;
 
 pub use finding::{Decoded, Encoding, Field, Finding, Standing, Verdict};
