@@ -1,0 +1,105 @@
+//! Changes to a text, gathered in any order and made in one copy.
+
+use std::ops::Range;
+
+use super::{Shape, Value, quote};
+
+/// Replacements of stretches of one text.
+#[derive(Default)]
+pub struct Edits {
+    /// Each stretch, and where its replacement lies in `replacements`.
+    edits: Vec<(Range<usize>, Range<usize>)>,
+    replacements: String,
+}
+
+impl Edits {
+    pub fn replace(&mut self, range: Range<usize>, with: &str) {
+        let start = self.replacements.len();
+        self.replacements.push_str(with);
+        self.edits.push((range, start..self.replacements.len()));
+    }
+
+    /// Sets the member `key` of `object` to the JSON text `value`, adding it if need be. Only one
+    /// member may be added to an empty object.
+    pub fn set(&mut self, object: Value, key: &str, value: &str) {
+        if let Some(old) = object.get(key) {
+            self.replace(old.range(), value);
+        } else if object.shape() == Shape::Object {
+            let comma = if object.members().next().is_some() { "," } else { "" };
+            let end = object.range().end - 1;
+            self.replace(end..end, &format!("{comma}{}:{value}", quote(key)));
+        }
+    }
+
+    /// Removes from an array or object the given elements or members, which are in order.
+    pub fn remove(&mut self, container: Value, unwanted: impl Fn(Option<Value>, Value) -> bool) {
+        let members = container.members().map(|(key, value)| (Some(key), value));
+        let mut children = members.chain(container.items().map(|item| (None, item))).peekable();
+        let start_of = |(key, value): (Option<Value>, Value)| key.unwrap_or(value).range().start;
+        let (mut previous_end, mut kept_any) = (0, false);
+        while let Some((key, value)) = children.next() {
+            let end = value.range().end;
+            // Each takes the comma before it, or the one after it while it is the first.
+            match (unwanted(key, value), kept_any) {
+                (true, true) => self.replace(previous_end..end, ""),
+                (true, false) => {
+                    self.replace(
+                        start_of((key, value))..children.peek().copied().map_or(end, start_of),
+                        "",
+                    );
+                }
+                (false, _) => kept_any = true,
+            }
+            previous_end = end;
+        }
+    }
+
+    /// The edited text. An edit that starts inside an earlier or longer one is dropped.
+    pub fn apply(mut self, text: &str) -> String {
+        self.edits
+            .sort_by_key(|(range, _)| (range.start, !range.is_empty(), usize::MAX - range.end));
+        let mut edited = String::with_capacity(text.len() + self.replacements.len());
+        let mut copied = 0;
+        for (range, replacement) in self.edits {
+            if range.start >= copied {
+                edited.push_str(&text[copied..range.start]);
+                edited.push_str(&self.replacements[replacement]);
+            }
+            copied = copied.max(range.end);
+        }
+        edited + &text[copied..]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::Document;
+    use super::*;
+
+    fn check(text: &str, edit: impl Fn(&mut Edits, Value), expected: &str) {
+        let document = Document::parse(text, 8).unwrap();
+        let mut edits = Edits::default();
+        edit(&mut edits, document.root());
+        assert_eq!(edits.apply(text), expected);
+    }
+
+    #[test]
+    fn members_are_set_in_place_or_added_last() {
+        check(
+            r#"{"a":1.10, "b":2}"#,
+            |edits, root| edits.set(root, "b", "[]"),
+            r#"{"a":1.10, "b":[]}"#,
+        );
+        check(r#"{"a":1}"#, |edits, root| edits.set(root, "b", "2"), r#"{"a":1,"b":2}"#);
+        check("{ }", |edits, root| edits.set(root, "b", "2"), r#"{ "b":2}"#);
+    }
+
+    #[test]
+    fn removal_takes_the_right_commas() {
+        let zeros =
+            |edits: &mut Edits, root: Value| edits.remove(root, |_, value| value.raw() == "0");
+        check("[0, 0, 1, 0, 2, 0]", zeros, "[1, 2]");
+        check("[0, 0]", zeros, "[]");
+        check(r#"{"a":0,"b":1,"c":0}"#, zeros, r#"{"b":1}"#);
+    }
+}

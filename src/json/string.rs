@@ -1,0 +1,92 @@
+//! The escapes of a JSON string. Those that are read have been checked by the parser.
+
+use std::borrow::Cow;
+
+/// `text` as a JSON string.
+pub fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+/// `text` as it stands between the quotes of a JSON string.
+pub fn escape(text: &str) -> Cow<'_, str> {
+    if !text.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') {
+        return text.into();
+    }
+    let quoted = quote(text);
+    quoted[1..quoted.len() - 1].to_owned().into()
+}
+
+/// Maps rising offsets in a string's text to offsets in its escaped spelling, in one pass.
+pub struct Offsets<'a> {
+    raw: &'a str,
+    raw_at: usize,
+    text_at: usize,
+}
+
+impl<'a> Offsets<'a> {
+    /// `raw` is what stands between the quotes.
+    pub fn new(raw: &'a str) -> Self {
+        Self { raw, raw_at: 0, text_at: 0 }
+    }
+
+    pub fn raw(&mut self, offset: usize) -> usize {
+        while self.text_at < offset {
+            let ahead = &self.raw.as_bytes()[self.raw_at..][..offset - self.text_at];
+            let (raw, text) = match memchr::memchr(b'\\', ahead).unwrap_or(ahead.len()) {
+                0 => {
+                    let (character, length) = read_escape(&self.raw[self.raw_at..]);
+                    (length, character.len_utf8())
+                }
+                plain => (plain, plain),
+            };
+            self.raw_at += raw;
+            self.text_at += text;
+        }
+        self.raw_at
+    }
+}
+
+pub(super) fn unescape(raw: &str) -> Cow<'_, str> {
+    let (mut text, mut rest) = (String::new(), raw);
+    while let Some(plain) = memchr::memchr(b'\\', rest.as_bytes()) {
+        text.reserve_exact(raw.len() - text.len());
+        let (character, length) = read_escape(&rest[plain..]);
+        text.push_str(&rest[..plain]);
+        text.push(character);
+        rest = &rest[plain + length..];
+    }
+    if text.is_empty() { raw.into() } else { (text + rest).into() }
+}
+
+/// The character that the escape at the start of `raw` stands for, and the escape's length.
+fn read_escape(raw: &str) -> (char, usize) {
+    let unit = |at: usize| u16::from_str_radix(raw.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    match raw.as_bytes()[1] {
+        b'u' => match char::decode_utf16(unit(0).into_iter().chain(unit(6))).next() {
+            Some(Ok(character)) => (character, 6 * character.len_utf16()),
+            _ => (char::REPLACEMENT_CHARACTER, 6),
+        },
+        b'b' => ('\u{8}', 2),
+        b'f' => ('\u{c}', 2),
+        b'n' => ('\n', 2),
+        b'r' => ('\r', 2),
+        b't' => ('\t', 2),
+        itself => (char::from(itself), 2),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn offsets_step_over_whole_escapes() {
+        let raw = r"a\n\u00e9é\ud83c\udf89\ud83dz";
+        let text = unescape(raw);
+        assert_eq!(text, "a\néé🎉\u{fffd}z");
+        let mut offsets = Offsets::new(raw);
+        let starts: Vec<_> = text.char_indices().map(|(at, _)| offsets.raw(at)).collect();
+        assert_eq!(starts, [0, 1, 3, 9, 11, 23, 29]);
+        assert_eq!(offsets.raw(text.len()), raw.len());
+    }
+}
