@@ -1,0 +1,68 @@
+//! Authenticated encryption of stored bytes.
+//!
+//! The stored form is the AES-256-GCM ciphertext, its tag, then a random nonce. The nonce comes last
+//! so that a large buffer is sealed and opened where it lies.
+
+use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use ring::rand::{SecureRandom, SystemRandom};
+
+use super::Error;
+
+pub struct Cipher(LessSafeKey);
+
+impl Cipher {
+    /// How many bytes sealing adds.
+    pub const OVERHEAD: usize = 16 + NONCE_LEN;
+
+    pub fn new(key: &[u8; 32]) -> Self {
+        // The length is the only thing that `UnboundKey::new` checks.
+        Self(LessSafeKey::new(UnboundKey::new(&AES_256_GCM, key).expect("a key of 32 bytes")))
+    }
+
+    /// Encrypts `bytes`. They open only under the same `place`, so rows cannot be swapped.
+    pub fn seal(&self, place: &[u8], mut bytes: Vec<u8>) -> Result<Vec<u8>, Error> {
+        let nonce = random::<NONCE_LEN>()?;
+        bytes.reserve_exact(Self::OVERHEAD);
+        self.0
+            .seal_in_place_append_tag(
+                Nonce::assume_unique_for_key(nonce),
+                Aad::from(place),
+                &mut bytes,
+            )
+            .map_err(|_| Error::Database("a record is too large to encrypt".into()))?;
+        bytes.extend_from_slice(&nonce);
+        Ok(bytes)
+    }
+
+    /// `None` if the bytes, the place or the key differ from those that were sealed.
+    pub fn open(&self, place: &[u8], mut sealed: Vec<u8>) -> Option<Vec<u8>> {
+        let (body, nonce) = sealed.split_last_chunk_mut::<NONCE_LEN>()?;
+        let nonce = Nonce::assume_unique_for_key(*nonce);
+        let length = self.0.open_in_place(nonce, Aad::from(place), body).ok()?.len();
+        sealed.truncate(length);
+        Some(sealed)
+    }
+}
+
+pub fn random<const N: usize>() -> Result<[u8; N], Error> {
+    let mut bytes = [0; N];
+    SystemRandom::new().fill(&mut bytes).map_err(|_| Error::Random)?;
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn opens_only_what_was_sealed_for_that_place() {
+        let cipher = Cipher::new(&[1; 32]);
+        let sealed = cipher.seal(b"row 1", b"value".to_vec()).unwrap();
+        assert_eq!(sealed.len(), 5 + Cipher::OVERHEAD);
+        assert_eq!(cipher.open(b"row 1", sealed.clone()).unwrap(), b"value");
+        assert_eq!(cipher.open(b"row 2", sealed.clone()), None);
+        assert_eq!(cipher.open(b"row 1", sealed[1..].to_vec()), None);
+        assert_eq!(cipher.open(b"row 1", Vec::new()), None);
+        assert_eq!(Cipher::new(&[2; 32]).open(b"row 1", sealed), None);
+    }
+}

@@ -1,0 +1,166 @@
+//! Where state lives: the databases, and the keys that protect what is in them.
+//!
+//! The vault and the audit log are each written once, in SQL that SQLite and PostgreSQL share, over
+//! the small synchronous layer in [`sql`]. Every table has a `tenant` column. Nothing here knows
+//! what the rows mean.
+
+mod cipher;
+pub mod files;
+mod keyring;
+mod master;
+mod sql;
+mod sqlite;
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+pub use cipher::{Cipher, random};
+pub use keyring::{Keyring, Secret};
+pub use master::MasterKey;
+pub(crate) use sql::params;
+pub use sql::{Database, Durability, Param, Row, Schema, Transaction};
+
+/// One tenant's view of the databases and the keys.
+#[derive(Clone)]
+pub struct Store {
+    shared: Arc<Shared>,
+    tenant: Arc<str>,
+}
+
+impl Store {
+    /// The tenant of a laptop, and of every command that is not told another.
+    pub const DEFAULT_TENANT: &str = "default";
+
+    /// Opens the store, and checks that the master key is the one it was made with.
+    pub fn open(location: Location) -> Result<Self, Error> {
+        files::create_private_folder(&location.home)?;
+        let shared = Shared { location, databases: Mutex::default() };
+        let store = Self { shared: Arc::new(shared), tenant: Self::DEFAULT_TENANT.into() };
+        store.keyring().prepare()?;
+        Ok(store)
+    }
+
+    /// The same databases, as another tenant sees them.
+    pub fn for_tenant(&self, tenant: &str) -> Self {
+        Self { shared: self.shared.clone(), tenant: tenant.into() }
+    }
+
+    pub fn tenant(&self) -> &str {
+        &self.tenant
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.shared.location.home
+    }
+
+    pub fn keyring(&self) -> Keyring<'_> {
+        Keyring::new(self)
+    }
+
+    /// The tables of `schema`, made or migrated on first use.
+    pub fn database(&self, schema: &'static Schema) -> Result<Database, Error> {
+        let mut databases = self.shared.databases.lock();
+        if let Some(database) = databases.get(schema.name) {
+            return Ok(database.clone());
+        }
+        let database = Database::open(Box::new(sqlite::File::open(self.home(), schema)?), schema)?;
+        databases.insert(schema.name, database.clone());
+        Ok(database)
+    }
+}
+
+/// Where a store is, and the key to it.
+#[derive(Clone)]
+pub struct Location {
+    pub home: PathBuf,
+    /// Overrides the key file in `home`.
+    pub key: Option<MasterKey>,
+}
+
+impl Location {
+    /// The SQLite store in `home`, with its own key file.
+    pub fn at(home: impl Into<PathBuf>) -> Self {
+        Self { home: home.into(), key: None }
+    }
+
+    /// What `STANDIN_HOME` and `STANDIN_KEY` say, or else the platform's data directory.
+    pub fn from_env() -> Result<Self, Error> {
+        let home = match std::env::var_os("STANDIN_HOME").filter(|home| !home.is_empty()) {
+            Some(home) => std::path::absolute(&home).map_err(Error::file(Path::new(&home)))?,
+            None => dirs::data_local_dir().ok_or(Error::NoHome)?.join("standin"),
+        };
+        Ok(Self { home, key: MasterKey::from_env("STANDIN_KEY")? })
+    }
+}
+
+/// Why the store cannot be used. No variant holds stored data.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("this platform has no data directory: set STANDIN_HOME")]
+    NoHome,
+    #[error("cannot use {}: {cause}", path.display())]
+    File { path: PathBuf, cause: io::Error },
+    #[error("{0} does not hold a key: a key is 64 hexadecimal digits")]
+    MalformedKey(String),
+    #[error(
+        "the key {} is missing, and the stored data cannot be read without it: put it back, or set STANDIN_KEY",
+        .0.display()
+    )]
+    MissingKey(PathBuf),
+    #[error("the key in {0} is the wrong key: the stored data was encrypted under another")]
+    WrongKey(String),
+    #[error(
+        "the key comes from STANDIN_KEY, so standin cannot store a new one: give it in STANDIN_NEW_KEY"
+    )]
+    NoNewKey,
+    #[error("{0} is damaged: restore it from a backup")]
+    Damaged(String),
+    #[error(
+        "the {name} data has format {found}, and this standin reads up to {known}: upgrade standin"
+    )]
+    NewerFormat { name: &'static str, found: i64, known: i64 },
+    #[error("the database failed: {0}")]
+    Database(String),
+    #[error("the system's random number generator failed")]
+    Random,
+}
+
+impl Error {
+    /// For `map_err` on an operation on `path`.
+    pub fn file(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::File { path: path.to_owned(), cause }
+    }
+}
+
+struct Shared {
+    location: Location,
+    databases: Mutex<HashMap<&'static str, Database>>,
+}
+
+#[cfg(test)]
+pub mod scratch {
+    //! An empty store for a test.
+
+    use super::{Location, Store};
+
+    pub struct Scratch {
+        pub store: Store,
+        folder: tempfile::TempDir,
+    }
+
+    impl Scratch {
+        pub fn new() -> Self {
+            let folder = tempfile::tempdir().unwrap();
+            Self { store: Store::open(Location::at(folder.path())).unwrap(), folder }
+        }
+
+        /// The same store, as another process would open it.
+        pub fn reopen(&self) -> Store {
+            Store::open(Location::at(self.folder.path())).unwrap()
+        }
+    }
+}

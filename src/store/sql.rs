@@ -1,0 +1,322 @@
+//! Transactions, parameters and rows, the same over every backend.
+//!
+//! Statements number their parameters `?1`, `?2`. Columns are `BIGINT`, `TEXT` or `BLOB`, and a table
+//! may be `WITHOUT ROWID`; a backend rewrites what its dialect spells otherwise.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::Error;
+
+/// A set of tables with a format version of its own.
+pub struct Schema {
+    /// Names the format, and its SQLite file.
+    pub name: &'static str,
+    pub durability: Durability,
+    /// The script at index `n` takes format `n` to `n + 1`. A released script never changes.
+    pub migrations: &'static [&'static str],
+}
+
+/// When a commit reaches the disk.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// Before it returns.
+    EachCommit,
+    /// By the next [`Database::sync`]. It outlives the process at once, but not a power cut.
+    Grouped,
+}
+
+/// A pool of connections to the tables of one [`Schema`].
+#[derive(Clone)]
+pub struct Database(Arc<Pool>);
+
+impl Database {
+    pub(super) fn open(backend: Box<dyn Backend>, schema: &Schema) -> Result<Self, Error> {
+        let database = Self(Arc::new(Pool { backend, idle: Mutex::default() }));
+        let known = schema.migrations.len() as i64;
+        let version = |tx: &mut Transaction| {
+            let sql = "SELECT version FROM formats WHERE name = ?1";
+            match tx.first(sql, params![schema.name], |row| row.int(0))?.unwrap_or(0) {
+                found if found > known => {
+                    Err(Error::NewerFormat { name: schema.name, found, known })
+                }
+                found => Ok(found),
+            }
+        };
+        if database.read(version)? < known {
+            database.write("formats", |tx| {
+                for script in schema.migrations.iter().skip(version(tx)? as usize) {
+                    tx.0.script(script)?;
+                }
+                tx.execute("DELETE FROM formats WHERE name = ?1", params![schema.name])?;
+                tx.insert("formats (name, version)", params![schema.name, known])
+            })?;
+        }
+        Ok(database)
+    }
+
+    /// Runs statements that each see the latest commit. The cheapest way to run one.
+    pub fn read<T, E: From<Error>>(
+        &self,
+        work: impl FnOnce(&mut Transaction) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.run(None, work)
+    }
+
+    /// Runs statements that all see the same commit.
+    pub fn snapshot<T, E: From<Error>>(
+        &self,
+        work: impl FnOnce(&mut Transaction) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.run(Some(Access::Snapshot), work)
+    }
+
+    /// Runs a transaction, alone among all those that name the same `lock`, in any process.
+    pub fn write<T, E: From<Error>>(
+        &self,
+        lock: &str,
+        work: impl FnOnce(&mut Transaction) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let _turn = self.0.backend.turn().map(Mutex::lock);
+        self.run(Some(Access::Write(lock)), work)
+    }
+
+    /// Makes every commit so far survive a power cut.
+    pub fn sync(&self) -> Result<(), Error> {
+        self.run(None, |tx| tx.0.sync())
+    }
+
+    /// Drops the copies of deleted rows that the backend still keeps, as far as it can.
+    pub fn scrub(&self) -> Result<(), Error> {
+        self.run(None, |tx| tx.0.scrub())
+    }
+
+    fn run<T, E: From<Error>>(
+        &self,
+        access: Option<Access>,
+        work: impl FnOnce(&mut Transaction) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let idle = self.0.idle.lock().pop();
+        let mut tx = Transaction(idle.map_or_else(|| self.0.backend.connect(), Ok)?);
+        if let Some(access) = access {
+            tx.0.begin(access)?;
+        }
+        let outcome = work(&mut tx);
+        // A connection that fails to end its transaction is dropped, which rolls it back.
+        match (access, &outcome) {
+            (Some(_), Ok(_)) => tx.0.script("COMMIT")?,
+            (Some(_), Err(_)) if tx.0.script("ROLLBACK").is_err() => return outcome,
+            _ => {}
+        }
+        self.0.idle.lock().push(tx.0);
+        outcome
+    }
+}
+
+/// A connection, for the length of one piece of work.
+pub struct Transaction(Box<dyn Connection>);
+
+impl Transaction {
+    /// Returns how many rows changed.
+    pub fn execute(&mut self, sql: &str, params: &[Param]) -> Result<u64, Error> {
+        self.0.execute(sql, params)
+    }
+
+    /// Inserts into `table (a, b)` as many rows as `params` fills.
+    pub fn insert(&mut self, into: &str, params: &[Param]) -> Result<(), Error> {
+        self.0.insert(into, into.split(',').count(), params)
+    }
+
+    /// Visits each row as it is read.
+    pub fn each(
+        &mut self,
+        sql: &str,
+        params: &[Param],
+        mut visit: impl FnMut(&dyn Row) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.0.each(sql, params, &mut visit)
+    }
+
+    pub fn all<T>(
+        &mut self,
+        sql: &str,
+        params: &[Param],
+        mut read: impl FnMut(&dyn Row) -> Result<T, Error>,
+    ) -> Result<Vec<T>, Error> {
+        let mut rows = Vec::new();
+        self.each(sql, params, |row| read(row).map(|row| rows.push(row)))?;
+        Ok(rows)
+    }
+
+    /// The row of a query that yields at most one.
+    pub fn first<T>(
+        &mut self,
+        sql: &str,
+        params: &[Param],
+        read: impl FnMut(&dyn Row) -> Result<T, Error>,
+    ) -> Result<Option<T>, Error> {
+        Ok(self.all(sql, params, read)?.into_iter().next())
+    }
+}
+
+/// One row of a result. Asking for the wrong type is an error.
+pub trait Row {
+    fn get(&self, column: usize) -> Result<Param<'_>, Error>;
+
+    fn int(&self, column: usize) -> Result<i64, Error> {
+        match self.get(column)? {
+            Param::Int(value) => Ok(value),
+            _ => Err(wrong_type()),
+        }
+    }
+
+    fn text(&self, column: usize) -> Result<&str, Error> {
+        match self.get(column)? {
+            Param::Text(value) => Ok(value),
+            _ => Err(wrong_type()),
+        }
+    }
+
+    fn blob(&self, column: usize) -> Result<&[u8], Error> {
+        self.optional_blob(column)?.ok_or_else(wrong_type)
+    }
+
+    fn optional_blob(&self, column: usize) -> Result<Option<&[u8]>, Error> {
+        match self.get(column)? {
+            Param::Blob(value) => Ok(Some(value)),
+            Param::Null => Ok(None),
+            _ => Err(wrong_type()),
+        }
+    }
+}
+
+/// A value going into a statement or coming out of a row.
+#[derive(Clone, Copy)]
+pub enum Param<'a> {
+    Null,
+    Int(i64),
+    Text(&'a str),
+    Blob(&'a [u8]),
+}
+
+impl From<i64> for Param<'_> {
+    fn from(value: i64) -> Self {
+        Self::Int(value)
+    }
+}
+
+impl<'a> From<&'a str> for Param<'a> {
+    fn from(value: &'a str) -> Self {
+        Self::Text(value)
+    }
+}
+
+impl<'a> From<&'a String> for Param<'a> {
+    fn from(value: &'a String) -> Self {
+        Self::Text(value)
+    }
+}
+
+impl<'a> From<&'a [u8]> for Param<'a> {
+    fn from(value: &'a [u8]) -> Self {
+        Self::Blob(value)
+    }
+}
+
+impl<'a> From<&'a Vec<u8>> for Param<'a> {
+    fn from(value: &'a Vec<u8>) -> Self {
+        Self::Blob(value)
+    }
+}
+
+impl<'a, T: Into<Self>> From<Option<T>> for Param<'a> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+macro_rules! params {
+    ($($value:expr),* $(,)?) => { &[$($crate::store::Param::from($value)),*] };
+}
+pub(crate) use params;
+
+/// A database server or file. It has made the `formats` table by the time it is connected to.
+pub(super) trait Backend: Send + Sync {
+    fn connect(&self) -> Result<Box<dyn Connection>, Error>;
+
+    /// What this process's writers queue on, where the backend takes one at a time.
+    fn turn(&self) -> Option<&Mutex<()>>;
+}
+
+pub(super) trait Connection: Send {
+    fn begin(&mut self, access: Access) -> Result<(), Error>;
+    fn script(&mut self, sql: &str) -> Result<(), Error>;
+    fn execute(&mut self, sql: &str, params: &[Param]) -> Result<u64, Error>;
+    fn insert(&mut self, into: &str, width: usize, params: &[Param]) -> Result<(), Error>;
+    fn each(&mut self, sql: &str, params: &[Param], visit: &mut Visit) -> Result<(), Error>;
+    fn sync(&mut self) -> Result<(), Error>;
+    fn scrub(&mut self) -> Result<(), Error>;
+}
+
+pub(super) type Visit<'a> = dyn FnMut(&dyn Row) -> Result<(), Error> + 'a;
+
+#[derive(Clone, Copy)]
+pub(super) enum Access<'a> {
+    Snapshot,
+    Write(&'a str),
+}
+
+pub(super) const FORMATS: &str =
+    "CREATE TABLE IF NOT EXISTS formats (name TEXT NOT NULL PRIMARY KEY, version BIGINT NOT NULL)";
+
+struct Pool {
+    backend: Box<dyn Backend>,
+    idle: Mutex<Vec<Box<dyn Connection>>>,
+}
+
+pub(super) fn wrong_type() -> Error {
+    Error::Damaged("a stored row, which holds the wrong type,".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::scratch::Scratch;
+    use super::*;
+
+    const FIRST: &str = "CREATE TABLE notes (tenant TEXT NOT NULL, body BLOB)";
+    static ONE: Schema =
+        Schema { name: "notes", durability: Durability::Grouped, migrations: &[FIRST] };
+    static TWO: Schema =
+        Schema { migrations: &[FIRST, "ALTER TABLE notes ADD COLUMN rank BIGINT"], ..ONE };
+
+    fn count(database: &Database, sql: &str) -> i64 {
+        database.read(|tx| tx.first(sql, &[], |row| row.int(0))).unwrap().unwrap()
+    }
+
+    #[test]
+    fn formats_migrate_forward_and_a_newer_one_is_refused() {
+        let scratch = Scratch::new();
+        let database = scratch.store.database(&ONE).unwrap();
+        let rows = params!["a", b"x".as_slice(), "b", Param::Null];
+        database.write("notes", |tx| tx.insert("notes (tenant, body)", rows)).unwrap();
+        database.sync().unwrap();
+
+        let migrated = scratch.reopen().database(&TWO).unwrap();
+        assert_eq!(count(&migrated, "SELECT COUNT(*) FROM notes WHERE rank IS NULL"), 2);
+        let refused = scratch.reopen().database(&ONE);
+        assert!(matches!(refused, Err(Error::NewerFormat { found: 2, known: 1, .. })));
+    }
+
+    #[test]
+    fn a_failed_write_leaves_nothing() {
+        let scratch = Scratch::new();
+        let database = scratch.store.database(&ONE).unwrap();
+        let outcome = database.write("notes", |tx| {
+            tx.insert("notes (tenant)", params!["a"])?;
+            tx.insert("notes (tenant)", params![Param::Null])
+        });
+        assert!(outcome.is_err());
+        assert_eq!(count(&database, "SELECT COUNT(*) FROM notes"), 0);
+    }
+}

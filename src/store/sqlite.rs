@@ -1,0 +1,195 @@
+//! SQLite files, shared by every standin process of one user.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rusqlite::types::{Assign, ValueRef};
+use rusqlite::{ErrorCode, OpenFlags, ToSql, params_from_iter};
+
+use super::sql::{Access, Backend, Connection, FORMATS, Visit, wrong_type};
+use super::{Durability, Error, Param, Row, Schema, files};
+
+pub struct File {
+    path: PathBuf,
+    durability: Durability,
+    /// SQLite makes a second writer sleep and poll; a mutex wakes it at once.
+    turn: Mutex<()>,
+}
+
+impl File {
+    pub fn open(home: &Path, schema: &Schema) -> Result<Self, Error> {
+        let path = home.join(format!("{}.db", schema.name));
+        if !path.exists() {
+            let _alone = files::open_locked(&home.join("setup.lock"))?;
+            if !path.exists() {
+                create(home, &path)?;
+            }
+        }
+        // A file is given its name only once it is a database, so an empty one has been cut.
+        if path.metadata().map_err(Error::file(&path))?.len() == 0 {
+            return Err(Error::Damaged(path.display().to_string()));
+        }
+        Ok(Self { path, durability: schema.durability, turn: Mutex::default() })
+    }
+}
+
+impl Backend for File {
+    fn connect(&self) -> Result<Box<dyn Connection>, Error> {
+        let mut session = Session::open(&self.path)?;
+        session.script(match self.durability {
+            Durability::EachCommit => "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON",
+            Durability::Grouped => "PRAGMA synchronous = NORMAL",
+        })?;
+        session.script("PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216")?;
+        Ok(Box::new(session))
+    }
+
+    fn turn(&self) -> Option<&Mutex<()>> {
+        Some(&self.turn)
+    }
+}
+
+struct Session {
+    connection: rusqlite::Connection,
+    path: PathBuf,
+}
+
+impl Session {
+    fn open(path: &Path) -> Result<Self, Error> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection =
+            rusqlite::Connection::open_with_flags(path, flags).map_err(failure(path))?;
+        connection.busy_timeout(PATIENCE).map_err(failure(path))?;
+        connection.set_prepared_statement_cache_capacity(64);
+        Ok(Self { connection, path: path.to_owned() })
+    }
+}
+
+impl Connection for Session {
+    fn begin(&mut self, access: Access) -> Result<(), Error> {
+        let sql = match access {
+            Access::Snapshot => "BEGIN",
+            Access::Write(_) => "BEGIN IMMEDIATE",
+        };
+        self.execute(sql, &[]).map(drop)
+    }
+
+    fn script(&mut self, sql: &str) -> Result<(), Error> {
+        self.connection.execute_batch(sql).map_err(failure(&self.path))
+    }
+
+    fn execute(&mut self, sql: &str, params: &[Param]) -> Result<u64, Error> {
+        let mut statement = self.connection.prepare_cached(sql).map_err(failure(&self.path))?;
+        Ok(statement.execute(params_from_iter(params)).map_err(failure(&self.path))? as u64)
+    }
+
+    fn insert(&mut self, into: &str, width: usize, params: &[Param]) -> Result<(), Error> {
+        let sql = format!("INSERT INTO {into} VALUES (?{})", ", ?".repeat(width - 1));
+        let mut statement = self.connection.prepare_cached(&sql).map_err(failure(&self.path))?;
+        for row in params.chunks(width) {
+            statement.execute(params_from_iter(row)).map_err(failure(&self.path))?;
+        }
+        Ok(())
+    }
+
+    fn each(&mut self, sql: &str, params: &[Param], visit: &mut Visit) -> Result<(), Error> {
+        let mut statement = self.connection.prepare_cached(sql).map_err(failure(&self.path))?;
+        let mut rows = statement.query(params_from_iter(params)).map_err(failure(&self.path))?;
+        while let Some(row) = rows.next().map_err(failure(&self.path))? {
+            visit(row)?;
+        }
+        Ok(())
+    }
+
+    fn sync(&mut self) -> Result<(), Error> {
+        // Commits are in the write-ahead log until a checkpoint, which syncs by itself. SQLite holds
+        // no lock on that file, so opening and closing it here releases none.
+        let log = log_path(&self.path);
+        match std::fs::File::options().write(true).open(&log).and_then(|log| log.sync_data()) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::file(&log)(error)),
+            _ => Ok(()),
+        }
+    }
+
+    fn scrub(&mut self) -> Result<(), Error> {
+        self.each("PRAGMA wal_checkpoint(TRUNCATE)", &[], &mut |_| Ok(()))
+    }
+}
+
+impl Row for rusqlite::Row<'_> {
+    fn get(&self, column: usize) -> Result<Param<'_>, Error> {
+        match self.get_ref(column).map_err(|_| wrong_type())? {
+            ValueRef::Null => Ok(Param::Null),
+            ValueRef::Integer(value) => Ok(Param::Int(value)),
+            ValueRef::Text(value) => {
+                str::from_utf8(value).map(Param::Text).map_err(|_| wrong_type())
+            }
+            ValueRef::Blob(value) => Ok(Param::Blob(value)),
+            ValueRef::Real(_) => Err(wrong_type()),
+        }
+    }
+}
+
+impl ToSql for Param<'_> {
+    fn to_sql(&self, target: Assign) -> rusqlite::Result<()> {
+        let value = match *self {
+            Self::Null => ValueRef::Null,
+            Self::Int(value) => ValueRef::Integer(value),
+            Self::Text(value) => ValueRef::Text(value.as_bytes()),
+            Self::Blob(value) => ValueRef::Blob(value),
+        };
+        value.to_sql(target)
+    }
+}
+
+/// Makes an empty database, open to its owner alone. Its side files take the same permissions.
+fn create(home: &Path, path: &Path) -> Result<(), Error> {
+    if log_path(path).exists() {
+        return Err(Error::Damaged(format!(
+            "{}, of which only the -wal file is left,",
+            path.display()
+        )));
+    }
+    let draft = tempfile::NamedTempFile::new_in(home).map_err(Error::file(home))?.into_temp_path();
+    let mut session = Session::open(&draft)?;
+    session.script(FORMATS)?;
+    session.each("PRAGMA journal_mode = WAL", &[], &mut |_| Ok(()))?;
+    drop(session);
+    files::rename(&draft, path)
+}
+
+fn log_path(path: &Path) -> PathBuf {
+    path.with_extension("db-wal")
+}
+
+fn failure(path: &Path) -> impl FnOnce(rusqlite::Error) -> Error {
+    move |error| match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+            Error::Damaged(path.display().to_string())
+        }
+        _ => Error::Database(format!("{}: {error}", path.display())),
+    }
+}
+
+/// How long to wait for another process's write. One that stores a million values takes seconds.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Location, Store};
+    use super::*;
+
+    #[test]
+    fn a_cut_or_overwritten_file_is_damage_and_is_left_as_it_is() {
+        for content in [b"".as_slice(), &[7; 8192]] {
+            let folder = tempfile::tempdir().unwrap();
+            drop(Store::open(Location::at(folder.path())).unwrap());
+            let path = folder.path().join("keys.db");
+            std::fs::write(&path, content).unwrap();
+            assert!(matches!(Store::open(Location::at(folder.path())), Err(Error::Damaged(_))));
+            assert_eq!(std::fs::read(&path).unwrap(), content);
+        }
+    }
+}
