@@ -1,6 +1,21 @@
 //! A privacy proxy for MCP.
 
 mod detect;
+mod json;
 mod kind;
+mod mcp;
+mod store;
 
 pub use kind::{InvalidKind, Kind};
+
+/// The settings of every property test: the same cases on each run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,177 @@
+//! A server that runs as a child process and speaks over its standard streams.
+
+use std::io;
+use std::process::Stdio;
+use std::time::Duration;
+
+use tokio::io::AsyncRead;
+use tokio::process::{Child, ChildStdin, Command};
+use tokio::sync::mpsc;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::lines::{self, Line, Lines};
+use super::{Event, Exit, Link};
+
+/// Starts `command`, without any `STANDIN_` variable. Messages over `limit` bytes are not kept.
+pub fn spawn(mut command: std::process::Command, limit: usize) -> io::Result<Link> {
+    let set = command.get_envs().map(|(name, _)| name.to_owned());
+    let names: Vec<_> = std::env::vars_os().map(|(name, _)| name).chain(set).collect();
+    for name in names.iter().filter(|name| name.as_encoded_bytes().starts_with(b"STANDIN_")) {
+        command.env_remove(name);
+    }
+    let mut command = Command::from(command);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    #[cfg(unix)]
+    command.process_group(0);
+    let mut child = command.spawn()?;
+    let family = Family::of(&child);
+    let streams = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let (Some(stdin), Some(stdout), Some(stderr)) = streams else {
+        return Err(io::Error::other("the child has no pipes"));
+    };
+
+    let (link, outgoing, events) = Link::open();
+    let (strays, stray_lines) = mpsc::channel(64);
+    let gathering = tokio::spawn(gather(stray_lines, events.clone()));
+    tokio::spawn(read_stderr(Lines::new(stderr, limit), strays.clone()));
+    let mut reading = tokio::spawn(read_stdout(Lines::new(stdout, limit), events.clone(), strays));
+    tokio::spawn(async move {
+        let asked = tokio::select! {
+            biased;
+            () = feed(stdin, outgoing) => true,
+            () = events.closed() => true,
+            _ = child.wait() => false,
+            _ = &mut reading => false,
+        };
+        let status = family.end(&mut child).await;
+        // What it wrote before it died is still to be passed on. Only a process that left the
+        // family can hold the pipes open, and that is not waited for once the queue is empty.
+        while !gathering.is_finished() {
+            let deadline = Instant::now() + GRACE;
+            while !gathering.is_finished() && Instant::now() < deadline {
+                tokio::time::sleep(Duration::from_millis(2)).await;
+            }
+            if events.capacity() == events.max_capacity() || events.is_closed() {
+                break;
+            }
+        }
+        let exit =
+            if asked { Exit::Asked } else { Exit::Died(format!("the server ended ({status})")) };
+        let _ = events.send(Event::Exit(exit)).await;
+    });
+    Ok(link)
+}
+
+/// Writes to the child until the link is dropped.
+async fn feed(mut stdin: ChildStdin, mut outgoing: mpsc::Receiver<Vec<u8>>) {
+    while let Some(message) = outgoing.recv().await {
+        // A child that has stopped reading is about to be seen to exit, which fails its calls.
+        let _ = lines::write(&mut stdin, message).await;
+    }
+}
+
+async fn read_stdout(
+    mut lines: Lines<impl AsyncRead + Unpin>,
+    events: mpsc::Sender<Event>,
+    strays: mpsc::Sender<Vec<u8>>,
+) {
+    while let Some(line) = lines.next().await {
+        let is_heard = match line {
+            Line::Whole(line) if memchr::memmem::find(&line, b"\"jsonrpc\"").is_none() => {
+                strays.send(line).await.is_ok()
+            }
+            Line::Whole(line) => events.send(Event::Message(line)).await.is_ok(),
+            Line::Oversize(envelope) => events.send(Event::Oversize(envelope)).await.is_ok(),
+        };
+        if !is_heard {
+            return;
+        }
+    }
+}
+
+async fn read_stderr(mut lines: Lines<impl AsyncRead + Unpin>, strays: mpsc::Sender<Vec<u8>>) {
+    while let Some(line) = lines.next().await {
+        let line = match line {
+            Line::Whole(line) => line,
+            Line::Oversize(_) => {
+                b"standin: a line of stderr past the size limit was withheld".to_vec()
+            }
+        };
+        if strays.send(line).await.is_err() {
+            return;
+        }
+    }
+}
+
+/// Joins lines that come close together, so that a table is scanned with its header.
+async fn gather(mut lines: mpsc::Receiver<Vec<u8>>, events: mpsc::Sender<Event>) {
+    while let Some(mut text) = lines.recv().await {
+        text.push(b'\n');
+        let deadline = Instant::now() + GATHERING;
+        while text.len() < LARGEST_GATHERING
+            && let Ok(Some(line)) = timeout_at(deadline, lines.recv()).await
+        {
+            text.extend(line);
+            text.push(b'\n');
+        }
+        if events.send(Event::Stray(text)).await.is_err() {
+            return;
+        }
+    }
+}
+
+/// The child and all that it starts: on Unix, its process group.
+struct Family {
+    #[cfg(unix)]
+    group: Option<i32>,
+    /// A shell in the group that kills it when its input closes, as it does if standin is killed.
+    #[cfg(unix)]
+    _watchdog: Option<Child>,
+}
+
+impl Family {
+    #[cfg(unix)]
+    fn of(child: &Child) -> Self {
+        let group = child.id().and_then(|id| i32::try_from(id).ok());
+        let watchdog = group.and_then(|group| {
+            let mut shell = Command::new("/bin/sh");
+            shell
+                .args(["-c", "trap '' TERM; read _; kill -s KILL 0"])
+                .env_clear()
+                .process_group(group);
+            shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+        });
+        Self { group, _watchdog: watchdog }
+    }
+
+    #[cfg(not(unix))]
+    fn of(_: &Child) -> Self {
+        Self {}
+    }
+
+    /// Lets the child leave by itself, then asks, then insists. Returns how it ended.
+    async fn end(self, child: &mut Child) -> String {
+        let _ = timeout(GRACE, child.wait()).await;
+        #[cfg(unix)]
+        {
+            self.signal(libc::SIGTERM);
+            let _ = timeout(GRACE / 2, child.wait()).await;
+            self.signal(libc::SIGKILL);
+        }
+        let _ = child.start_kill();
+        child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string())
+    }
+
+    #[cfg(unix)]
+    fn signal(&self, signal: i32) {
+        if let Some(group) = self.group {
+            // SAFETY: `killpg` takes no pointers. The watchdog keeps the group's id from being reused.
+            unsafe { libc::killpg(group, signal) };
+        }
+    }
+}
+
+/// How long a server has to finish once its input is closed.
+const GRACE: Duration = Duration::from_secs(2);
+const GATHERING: Duration = Duration::from_millis(100);
+const LARGEST_GATHERING: usize = 8 << 20;
