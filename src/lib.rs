@@ -1,5 +1,7 @@
 //! A privacy proxy for MCP.
 
+#[cfg(unix)]
+mod code;
 mod detect;
 mod json;
 mod kind;

@@ -5,3 +5,4 @@ mod lines;
 mod link;
 
 pub use link::{Event, Exit, Link};
+pub mod servers;
