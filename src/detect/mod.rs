@@ -2,7 +2,9 @@
 
 mod finding;
 mod fold;
+mod lexicon;
 mod memory;
+mod names;
 
 pub use finding::{Decoded, Encoding, Field, Finding, Standing, Verdict};
 pub use memory::Memory;

@@ -1,0 +1,45 @@
+#!/usr/bin/env python3
+"""Rebuild the tables and the model in rules/names/. See docs/names.md."""
+
+import argparse
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+import chinese
+import words
+from sources import Sources
+from teacher import taught
+
+HERE = Path(__file__).resolve().parent
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cache", type=Path, required=True, help="a folder for what is fetched")
+    parser.add_argument("parts", nargs="+", choices=["words", "chinese"])
+    arguments = parser.parse_args()
+    cache = arguments.cache.resolve()
+    cache.mkdir(parents=True, exist_ok=True)
+    sources = Sources(cache)
+    if "words" in arguments.parts:
+        pack(cache, "words", words.build(sources, taught(cache)))
+    if "chinese" in arguments.parts:
+        pack(cache, "chinese", chinese.build(sources))
+
+
+def pack(cache: Path, name: str, table: Mapping[str, words.Entry | chinese.Entry]) -> None:
+    path = cache / f"{name}.tsv"
+    with path.open("w", encoding="utf-8") as rows:
+        for word, entry in table.items():
+            print(word, *(getattr(entry, field) for field in entry.__slots__), sep="\t", file=rows)
+    trainer(cache, "pack", path, HERE.parent / f"{name}.bin")
+
+
+def trainer(cache: Path, *arguments: str | Path) -> None:
+    run = ["cargo", "run", "--quiet", "--release", "--target-dir", str(cache / "target")]
+    subprocess.run([*run, "--", *arguments], cwd=HERE, check=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,174 @@
+//! What is known of a word before its context is read: how common it is as a name, and as
+//! anything else. `rules/names/README.md` lists the sources.
+
+pub mod table;
+
+use self::table::Table;
+
+/// What the lists say of one word, or of a place or product of several (`santa clara`).
+///
+/// Strengths run from 0 (not listed) to 15, and grow by one each time the rank in a list halves:
+/// the hundredth commonest has 11, the thousandth 8 and the ten-thousandth 5.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Entry {
+    pub given: u8,
+    /// 1 may also be a given name: the largest list does not tell them apart.
+    pub surname: u8,
+    /// As an ordinary word of English, French, German or Spanish.
+    pub word: u8,
+    /// As an ordinary word of English, written in lower case.
+    pub english: u8,
+    /// 3 for a small town, 6 or 7 for a region or city, 10 and more where everyone knows it.
+    pub place: u8,
+    /// 3 or 6 for a word of source code and manuals, 12 for a well-known product or company.
+    pub term: u8,
+    /// In English text, whatever it meant there.
+    pub seen: u8,
+    pub role: Role,
+    /// What a neural tagger takes the capitalised word for, and how firmly. Only the model reads
+    /// this and the clusters, which number groups of words that are used alike.
+    pub alone: u8,
+    pub lower_cluster: u8,
+    pub capital_cluster: u8,
+}
+
+/// The part that a word plays around names. `rules/names/vocabulary.toml` lists the words.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    #[default]
+    None,
+    Title,
+    Office,
+    Relation,
+    Particle,
+    Suffix,
+    Greeting,
+    Closing,
+    Speech,
+    /// Makes the name beside it that of a company or an institution.
+    Body,
+    /// Makes the name beside it that of a street or a place.
+    Site,
+    SitePrefix,
+    Calendar,
+    Naming,
+}
+
+/// Looks up a word that is folded, or is ASCII in any letter case. Chinese is not listed here.
+pub fn lookup(folded: &str) -> Entry {
+    lookup_hash(table::hash(folded.as_bytes()))
+}
+
+/// [`lookup`], for a caller that needs the [`table::hash`] too.
+pub fn lookup_hash(hash: u64) -> Entry {
+    let [
+        given,
+        surname,
+        word,
+        english,
+        place,
+        term,
+        seen,
+        role,
+        alone,
+        lower_cluster,
+        capital_cluster,
+    ] = WORDS.record(hash);
+    let role = ROLES.get(usize::from(role)).copied().unwrap_or_default();
+    Entry {
+        given,
+        surname,
+        word,
+        english,
+        place,
+        term,
+        seen,
+        role,
+        alone,
+        lower_cluster,
+        capital_cluster,
+    }
+}
+
+impl Entry {
+    /// The strength as either part of a person's name.
+    pub fn name(self) -> u8 {
+        self.given.max(self.surname)
+    }
+
+    /// The strength as anything but a person's name.
+    pub fn other(self) -> u8 {
+        let calendar = if self.role == Role::Calendar { 12 } else { 0 };
+        self.word.max(self.place).max(self.term).max(calendar)
+    }
+}
+
+static WORDS: Table<11> = Table::new(include_bytes!("../../../rules/names/words.bin"));
+
+const ROLES: [Role; 14] = [
+    Role::None,
+    Role::Title,
+    Role::Office,
+    Role::Relation,
+    Role::Particle,
+    Role::Suffix,
+    Role::Greeting,
+    Role::Closing,
+    Role::Speech,
+    Role::Body,
+    Role::Site,
+    Role::SitePrefix,
+    Role::Calendar,
+    Role::Naming,
+];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_outweigh_their_other_uses() {
+        for word in ["john", "smith", "nguyen", "francois", "jurgen", "garcia", "иванов"] {
+            let entry = lookup(word);
+            assert!(entry.name() > entry.other(), "{word}: {entry:?}");
+        }
+    }
+
+    #[test]
+    fn namesakes_carry_both_meanings() {
+        assert!(lookup("will").given > 0 && lookup("will").word > 10);
+        assert!(lookup("virginia").given > 8 && lookup("virginia").place > 8);
+        assert!(lookup("jenkins").surname > 8 && lookup("jenkins").term > 8);
+        assert!(lookup("santa clara").place > 8);
+    }
+
+    #[test]
+    fn ascii_needs_no_folding() {
+        for word in ["Li", "SMITH", "Anderson", "O'Brien", "Papadopoulos"] {
+            assert_eq!(lookup(word), lookup(&word.to_lowercase()));
+            assert!(lookup(word).surname > 0, "{word}");
+        }
+    }
+
+    #[test]
+    fn absent_words_seldom_pass_for_present_ones() {
+        let present = |number: &u32| lookup(&format!("qz{number}")) != Entry::default();
+        assert!((0..100_000).filter(present).count() < 30);
+    }
+
+    #[test]
+    fn the_table_is_up_to_date_with_the_vocabulary() {
+        let file: toml::Table =
+            include_str!("../../../rules/names/vocabulary.toml").parse().unwrap();
+        let roles = file["roles"].as_table().unwrap();
+        assert_eq!(roles.len() + 1, ROLES.len());
+        for (name, words) in roles {
+            for word in words.as_str().unwrap().split_whitespace() {
+                let mut folded = String::new();
+                crate::detect::fold::fold_into(word, &mut folded);
+                let role = format!("{:?}", lookup(&folded).role).to_lowercase();
+                assert_eq!(role, name.replace('_', ""), "{word}");
+            }
+        }
+    }
+}

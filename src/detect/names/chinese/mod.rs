@@ -1,0 +1,135 @@
+//! Names in Chinese text, which has neither spaces nor capitals to show where they are.
+
+mod cues;
+mod lattice;
+
+use std::ops::Range;
+
+pub use self::lattice::is_han;
+use self::lattice::{Class, Lattice, Piece};
+use crate::detect::finding::Standing;
+
+/// Finds the names in the run of Chinese that starts `text[start..]`, and returns where it ends.
+pub fn find(text: &str, start: usize, found: &mut impl FnMut(Range<usize>, Standing)) -> usize {
+    let mut lattice = Lattice::default();
+    let mut at = start;
+    // The start of a foreign name whose last part so far ended at a dot.
+    let mut open: Option<usize> = None;
+    loop {
+        let length = text[at..].chars().take(LONGEST_RUN).take_while(|&c| is_han(c)).count();
+        let end = at + 3 * length;
+        lattice.load(&text[at..end]);
+        let mut path = lattice.cut();
+        let joint = joint_length(&text[end..]);
+        let bytes = |range: Range<usize>| at + 3 * range.start..at + 3 * range.end;
+
+        if let Some(name_start) = open.take() {
+            let count = count_phonetic(&lattice, path.iter());
+            if count == path.len() && joint > 0 {
+                (open, at) = (Some(name_start), end + joint);
+                continue;
+            }
+            let last = path.drain(..count.max(1)).next_back().map_or(0, |piece| piece.range.end);
+            found(name_start..at + 3 * last, Standing::Sure);
+        }
+        if joint > 0 {
+            let kept = path.len() - count_phonetic(&lattice, path.iter().rev());
+            let first = path.get(kept).map(|piece| piece.range.start);
+            open = first
+                .filter(|&first| is_spelled_out(&path[kept..], first..length))
+                .map(|first| at + 3 * first);
+            path.truncate(if open.is_some() { kept } else { path.len() });
+        }
+        for piece in &path {
+            if let Some(standing) = judge(&lattice, piece) {
+                found(bytes(piece.range.clone()), standing);
+            }
+        }
+        if open.is_none() {
+            return end;
+        }
+        at = end + joint;
+    }
+}
+
+/// The log odds that a whole value is a name, if it is written in Chinese characters.
+pub fn odds(value: &str) -> Option<f32> {
+    if !value.starts_with(is_han) {
+        return None;
+    }
+    let run: String = value.chars().filter(|&c| is_han(c)).collect();
+    let mut lattice = Lattice::default();
+    lattice.load(&run);
+    let whole = 0..lattice.len();
+    let phonetic = whole.clone().filter(|&at| lattice.is_phonetic(at)).count();
+    Some(match lattice.cost_as_name(whole.clone()) {
+        _ if value.contains(DOTS) && 4 * phonetic >= 3 * whole.len() => 4.0,
+        _ if whole.len() == 1 && lattice.is_surname(whole.clone()) => 0.5,
+        // A value that stands alone is far more often a name than a stretch of running text is.
+        Some(cost) => (lattice.cost_as_words(whole) - cost + 20) as f32 / 10.0,
+        None => -4.0,
+    })
+}
+
+fn judge(lattice: &Lattice, piece: &Piece) -> Option<Standing> {
+    let before = lattice.text(0..piece.range.start);
+    let after = lattice.text(piece.range.end..lattice.len());
+    let is_cued = cues::is_cued(before, after);
+    match piece.class {
+        Class::Ordinary | Class::Place => None,
+        _ if cues::names_a_thing(after) && !cues::starts_with_title(after) => None,
+        Class::Foreigner if cues::leads_to_a_place(before) && !is_cued => None,
+        Class::JapaneseSurname => is_cued.then_some(Standing::Local),
+        _ if piece.range.len() > 1 && is_cued && margin(lattice, piece) > 0 => Some(Standing::Sure),
+        Class::Person if piece.range.len() > 2 && margin(lattice, piece) > 30 => {
+            Some(Standing::Sure)
+        }
+        _ => Some(Standing::Local),
+    }
+}
+
+/// By how much the piece is cheaper as a name than as words, with no help from its context.
+fn margin(lattice: &Lattice, piece: &Piece) -> i32 {
+    let as_name = lattice.cost_as_name(piece.range.clone());
+    as_name.map_or(0, |cost| lattice.cost_as_words(piece.range.clone()) - cost)
+}
+
+/// How many of these pieces, taken outwards from a dot, belong to the name.
+fn count_phonetic<'a>(lattice: &Lattice, pieces: impl Iterator<Item = &'a Piece>) -> usize {
+    let belongs = |(index, piece): &(usize, &Piece)| {
+        let is_phonetic = piece.range.clone().all(|at| lattice.is_phonetic(at));
+        match piece.class {
+            Class::Foreigner | Class::Person => true,
+            _ if *index == 0 => {
+                is_phonetic || piece.range.clone().any(|at| lattice.is_phonetic(at))
+            }
+            Class::Ordinary => {
+                is_phonetic
+                    && piece.range.len() == 1
+                    && !GRAMMAR.contains(lattice.text(piece.range.clone()))
+            }
+            _ => false,
+        }
+    };
+    pieces.enumerate().take_while(belongs).count()
+}
+
+/// Dots also part the items of titles and menus, which are ordinary words.
+fn is_spelled_out(pieces: &[Piece], range: Range<usize>) -> bool {
+    pieces.iter().any(|piece| piece.class != Class::Ordinary) || pieces.len() == range.len()
+}
+
+/// The length of what joins two parts of a foreign name: a dot, or dots around an initial.
+fn joint_length(rest: &str) -> usize {
+    let Some(mut after) = rest.strip_prefix(DOTS) else { return 0 };
+    if let Some(next) = after.strip_prefix(|c: char| c.is_ascii_uppercase()) {
+        after = next.trim_start_matches('.').strip_prefix(DOTS).unwrap_or(after);
+    }
+    if after.starts_with(is_han) { rest.len() - after.len() } else { 0 }
+}
+
+const DOTS: [char; 4] = ['·', '・', '•', '‧'];
+/// Characters that spell sounds, and are also the small words most often found next to a name.
+const GRAMMAR: &str = "的和在是与为以于及由被将对从向也都有得来因其曾多比那可拉";
+/// A longer run is read in parts, to bound memory. Real text has punctuation long before.
+const LONGEST_RUN: usize = 4096;
