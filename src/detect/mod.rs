@@ -3,6 +3,7 @@
 mod finding;
 mod fold;
 mod lexicon;
+pub(crate) mod known;
 mod memory;
 mod names;
 

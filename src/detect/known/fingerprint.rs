@@ -1,0 +1,319 @@
+//! What the vault stores with a value so that it can be recognised later.
+//!
+//! A value is reduced to a few forms: the whole, each telling part, and their spellings without
+//! accents. A form is its normalised tokens with nothing between them. It is stored as the keyed
+//! hash of all of it, and of its first 6, 8, 12, 24, 48… bytes. Those prefixes make a trie that a
+//! search leaves at the first miss, and they are what recognises a value cut short. A token in the
+//! middle of a form, such as a mail domain, is never stored alone.
+//!
+//! This is a stored format: any change to what comes out needs a new [`VERSION`].
+
+use std::hash::Hasher;
+
+use siphasher::sip::SipHasher13;
+use unicode_normalization::UnicodeNormalization;
+
+use super::token::{self, is_unspaced, normalise, plain_letter};
+use crate::kind::Kind;
+
+/// The version of [`fingerprints`]. Those of another version find nothing.
+pub const VERSION: u32 = 1;
+
+/// The fingerprints to store with a value that is to be sought in later text, sorted and distinct.
+pub fn fingerprints(key: &[u8; 16], kind: Kind, value: &str) -> Vec<u64> {
+    let mut prints = Prints { key: Key::new(key), all: Vec::with_capacity(12) };
+    let value = value.trim();
+    prints.value(kind, value);
+    if value.chars().any(is_accented) {
+        let composed: String = value.nfc().collect();
+        for spelling in without_accents(&composed) {
+            prints.value(kind, &spelling);
+        }
+    }
+    // With this, a match may take in the value's own commas and edge punctuation.
+    let is_bare = value.chars().all(|c| c.is_alphanumeric() || c == ' ');
+    if !(kind == Kind::EMAIL || kind == Kind::PHONE || (kind == Kind::NAME && is_bare)) {
+        prints.all.push(prints.key.spelling(value));
+    }
+    prints.all.sort_unstable();
+    prints.all.dedup();
+    prints.all
+}
+
+/// What a hashed string is to its value. It is mixed into the hash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Whole = 1,
+    /// A telling part, or a whole too short to have a prefix.
+    Part = 2,
+    Prefix = 3,
+    /// The last digits of a phone number.
+    Tail = 4,
+    /// The whole with its punctuation.
+    Spelling = 5,
+}
+
+/// A scope's key, with the bytes hashed so far.
+#[derive(Clone, Copy)]
+pub struct Key(SipHasher13);
+
+impl Key {
+    pub fn new(key: &[u8; 16]) -> Self {
+        Self(SipHasher13::new_with_key(key))
+    }
+
+    #[inline]
+    pub fn after(mut self, bytes: &[u8]) -> Self {
+        self.0.write(bytes);
+        self
+    }
+
+    #[inline]
+    pub fn print(self, role: Role) -> u64 {
+        self.after(&[role as u8]).0.finish()
+    }
+
+    pub fn spelling(self, text: &str) -> u64 {
+        self.after(text.to_lowercase().as_bytes()).print(Role::Spelling)
+    }
+}
+
+/// The shortest stored prefix, in normalised bytes.
+pub const GATE: usize = 6;
+
+/// The lengths of the stored ends of a phone number.
+pub const TAILS: [usize; 3] = [7, 8, 9];
+
+/// The next length at which a prefix is stored.
+pub fn prefix_after(length: usize) -> usize {
+    match length {
+        0..GATE => GATE,
+        GATE..8 => 8,
+        8..12 => 12,
+        _ => length * 2,
+    }
+}
+
+struct Prints {
+    key: Key,
+    all: Vec<u64>,
+}
+
+impl Prints {
+    fn value(&mut self, kind: Kind, value: &str) {
+        self.form(Role::Whole, &normalise(value));
+        match kind {
+            Kind::NAME => self.name(value),
+            Kind::EMAIL => self.email(value),
+            Kind::PHONE => self.phone(value),
+            Kind::BIRTH_DATE => self.date(value),
+            Kind::ADDRESS => self.street(value),
+            _ => self.lines(value),
+        }
+    }
+
+    fn name(&mut self, name: &str) {
+        let is_apostrophe = |c| matches!(c, '\'' | '’' | 'ʼ' | '`' | '´');
+        let mut words = Vec::new();
+        let mut word = String::new();
+        let mut at = 0;
+        while let Some((c, length)) = token::read_char(name, at) {
+            match c.is_alphabetic() || is_apostrophe(c) || is_accented(c) || is_lost(c) {
+                true => word.push(c),
+                false => words.push(std::mem::take(&mut word)),
+            }
+            at += length;
+        }
+        words.push(word);
+        words.retain(|word| word.chars().filter(|c| c.is_alphabetic()).count() > 1);
+        words.truncate(MOST_WORDS);
+
+        for word in &words {
+            self.form(Role::Part, &normalise(word));
+            if let Some((_, stem)) = word.split_once(is_apostrophe).filter(|(_, s)| s.len() > 3) {
+                self.form(Role::Part, &normalise(stem));
+            }
+        }
+        match words.as_slice() {
+            // A given name, after a family name of one or two characters.
+            [word] if word.chars().all(is_unspaced) => {
+                let starts: Vec<usize> = word.char_indices().map(|(start, _)| start).collect();
+                if let [_, given, _] | [_, _, given, _] = starts[..] {
+                    self.form(Role::Part, &normalise(&word[given..]));
+                }
+            }
+            // The commonest user name: an initial, then the surname.
+            [given, .., surname] if surname.len() >= 5 => {
+                let login: String = given.chars().take(1).chain(surname.chars()).collect();
+                self.form(Role::Part, &normalise(&login));
+            }
+            _ => {}
+        }
+    }
+
+    fn email(&mut self, address: &str) {
+        let Some((local, _)) = address.rsplit_once('@') else { return };
+        let untagged = local.split('+').next().unwrap_or(local);
+        for part in [local, untagged].map(normalise) {
+            if part.len() >= SHORTEST_WHOLE {
+                self.form(Role::Part, &part);
+            }
+        }
+    }
+
+    fn phone(&mut self, phone: &str) {
+        // An extension starts at the first letter or `#` after the number.
+        let extension = phone.match_indices(|c: char| c.is_alphabetic() || c == '#');
+        let mut numbers = extension.map(|(at, _)| &phone[..at]).chain([phone]).map(|number| {
+            let mut digits = normalise(number.strip_suffix(".0").unwrap_or(number));
+            digits.retain(u8::is_ascii_digit);
+            digits
+        });
+        let Some(digits) = numbers.find(|digits| digits.len() >= TAILS[0]) else { return };
+        self.form(Role::Whole, &digits);
+        for length in TAILS.into_iter().filter(|&length| length <= digits.len()) {
+            self.all.push(self.key.after(&digits[digits.len() - length..]).print(Role::Tail));
+        }
+    }
+
+    /// The other orders of a date in digits.
+    fn date(&mut self, date: &str) {
+        let numbers: Vec<&str> = date.split(|c: char| !c.is_ascii_digit()).take(3).collect();
+        let (year, one, other) = match numbers[..] {
+            [year, one, other] | [one, other, year] if year.len() == 4 => (year, one, other),
+            _ => return,
+        };
+        if one.is_empty() || other.is_empty() {
+            return;
+        }
+        let (one, other) = (format!("{one:0>2}"), format!("{other:0>2}"));
+        for pair in [format!("{one}{other}"), format!("{other}{one}")] {
+            self.form(Role::Whole, format!("{pair}{year}").as_bytes());
+            if numbers[0] != year || pair.starts_with(&one) {
+                self.form(Role::Whole, format!("{year}{pair}").as_bytes());
+            }
+        }
+    }
+
+    fn street(&mut self, address: &str) {
+        let is_street = |line: &Vec<u8>| {
+            line.len() >= 8
+                && line.iter().any(u8::is_ascii_digit)
+                && line.iter().filter(|byte| !byte.is_ascii_digit()).count() >= 5
+        };
+        let lines: Vec<Vec<u8>> = address.split([',', '\n']).take(3).map(normalise).collect();
+        if let Some(street) = lines.iter().find(|line| lines.len() > 1 && is_street(line)) {
+            self.form(Role::Part, street);
+        }
+    }
+
+    /// Each line of the body of a key, which `head` or `grep` may print alone.
+    fn lines(&mut self, value: &str) {
+        if !value.contains('\n') {
+            return;
+        }
+        let body = value.lines().map(str::trim).filter(|line| !line.contains(' '));
+        for line in body.map(normalise).filter(|line| line.len() >= 16).take(MOST_LINES) {
+            self.form(Role::Part, &line);
+        }
+    }
+
+    fn form(&mut self, role: Role, form: &[u8]) {
+        if form.len() < 2 || (role == Role::Whole && form.len() < SHORTEST_WHOLE) {
+            return;
+        }
+        let (mut key, mut hashed) = (self.key, 0);
+        while let Some(more) = form.get(hashed..prefix_after(hashed)) {
+            (key, hashed) = (key.after(more), hashed + more.len());
+            self.all.push(key.print(Role::Prefix));
+        }
+        let key = key.after(&form[hashed..]);
+        self.all.push(key.print(role));
+        if form.len() < GATE {
+            self.all.push(key.print(Role::Part));
+        }
+    }
+}
+
+/// What a program prints for a letter that it could not encode or decode.
+pub fn is_lost(c: char) -> bool {
+    matches!(c, '?' | '\u{FFFD}')
+}
+
+fn is_accented(c: char) -> bool {
+    matches!(c, 'À'..='Ö' | 'Ø'..='ö' | 'ø'..='ɏ' | '\u{0300}'..='\u{036F}' | 'Ḁ'..='ỿ')
+}
+
+/// The ways that programs get rid of accents, besides the one that normalising undoes: the letter
+/// is dropped, or dropped only if it does not decompose, or written as two.
+fn without_accents(value: &str) -> [String; 3] {
+    let small = value.to_lowercase();
+    let mut doubled = String::with_capacity(small.len());
+    for c in small.chars() {
+        match c {
+            'ä' => doubled.push_str("ae"),
+            'ö' | 'ø' => doubled.push_str("oe"),
+            'ü' => doubled.push_str("ue"),
+            'å' => doubled.push_str("aa"),
+            _ => doubled.push(c),
+        }
+    }
+    let dropped = small.replace(is_accented, "");
+    [dropped, small.replace(|c| plain_letter(c).is_some(), ""), doubled]
+}
+
+const SHORTEST_WHOLE: usize = 3;
+const MOST_WORDS: usize = 12;
+const MOST_LINES: usize = 128;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const KEY: &[u8; 16] = b"0123456789abcdef";
+
+    /// Vaults hold these. If this fails, raise `VERSION` and give old vaults a way forward.
+    #[test]
+    fn the_stored_format_is_pinned() {
+        let values = [
+            (Kind::NAME, "Tirzé Vandenquist"),
+            (Kind::NAME, "O'Brien, Bjørn Jürgen"),
+            (Kind::NAME, "王小明"),
+            (Kind::EMAIL, "tirze.vq+shop@northmail.org"),
+            (Kind::PHONE, "+1 415-555-0132 x12"),
+            (Kind::BIRTH_DATE, "3/12/1985"),
+            (Kind::ADDRESS, "18 Larkspur Road, Tolby"),
+            (Kind::SECRET, "-- key --\nQm9yZWFsaXMgbGlnaHRz\nb3ZlciB0aGUgZmpvcmQ=\n"),
+        ];
+        let digests = values.map(|(kind, value)| {
+            let prints = fingerprints(KEY, kind, value);
+            (prints.len(), prints.iter().fold(0, |digest, print| digest ^ print))
+        });
+        let pinned = [
+            (17, 15774442487218446163),
+            (29, 17253226852715853454),
+            (6, 14801272424483054106),
+            (6, 10620792979258294630),
+            (8, 13012509987454235986),
+            (15, 10349813969607566647),
+            (6, 3075124290359473050),
+            (14, 5243367604262310700),
+        ];
+        assert_eq!((VERSION, digests), (1, pinned));
+    }
+
+    #[test]
+    fn an_email_takes_five_and_its_domain_none() {
+        let [one, other] = ["user123456@northmail.org", "maren.okafor@northmail.org"]
+            .map(|email| fingerprints(KEY, Kind::EMAIL, email));
+        assert_eq!(one.len(), 5);
+        assert!(one.iter().all(|print| !other.contains(print)));
+    }
+
+    #[test]
+    fn another_key_shares_nothing() {
+        let ours = fingerprints(KEY, Kind::NAME, "Maren Okafor");
+        let theirs = fingerprints(&[7; 16], Kind::NAME, "Maren Okafor");
+        assert!(ours.iter().all(|print| !theirs.contains(print)));
+    }
+}
