@@ -1,0 +1,157 @@
+//! What the characters around and between tokens say: where a value can go on, and where it ends.
+
+use std::ops::Range;
+
+use super::fingerprint::is_lost;
+use super::token::is_unspaced;
+
+/// What lies between two tokens, from the closest tie to the loosest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gap {
+    /// Nothing: a hump, or a digit after a letter.
+    Glued,
+    /// An apostrophe, or a letter that was lost.
+    Elision,
+    /// Punctuation that joins the words of an identifier, an address or a number.
+    Joint,
+    Space,
+    /// Anything that may delimit a record. No finding takes it in unless the value itself has it.
+    Break,
+}
+
+pub fn gap(between: &str) -> Gap {
+    let is_joint = |c| matches!(c, '.' | '_' | '-' | '+' | '@' | '/' | '‐'..='–' | '·' | '・');
+    let is_space = |c| matches!(c, ' ' | '\u{A0}' | '\u{202F}' | '\u{3000}');
+    match between {
+        "" => Gap::Glued,
+        "'" | "’" | "ʼ" | "´" => Gap::Elision,
+        _ if between.len() > LONGEST_TIE || between.contains("..") => Gap::Break,
+        _ if between.chars().all(is_lost) => Gap::Elision,
+        _ if between.chars().all(is_joint) => Gap::Joint,
+        _ => match between.matches(is_space).count() <= 1
+            && between.chars().all(|c| is_space(c) || is_joint(c) || is_lost(c))
+        {
+            true => Gap::Space,
+            false => Gap::Break,
+        },
+    }
+}
+
+/// Whether this separates the groups of one number. Brackets do, here alone.
+pub fn groups_digits(between: &str) -> bool {
+    let is_separator =
+        |c| matches!(c, ' ' | '.' | '-' | '/' | '(' | ')' | '\u{A0}' | '\u{202F}' | '‐'..='–');
+    matches!(between, " - " | " / ")
+        || between.chars().all(is_separator) && between.chars().count() <= 2 && between != "  "
+}
+
+/// Where the ellipsis ends, if one follows `end`.
+pub fn ellipsis_after(text: &str, end: usize) -> Option<usize> {
+    let rest = &text[end..];
+    let rest = rest.strip_prefix(['@', '_', '-', ' ', ',']).unwrap_or(rest);
+    let after = match rest.starts_with("..") {
+        true => rest.trim_start_matches('.'),
+        false => rest.strip_prefix(['…', '⋯']).or_else(|| rest.strip_prefix("[...]"))?,
+    };
+    Some(text.len() - after.len())
+}
+
+/// Whether nothing else shares the line, cell or string with `range`.
+pub fn is_alone(text: &str, range: &Range<usize>) -> bool {
+    starts_cell(&text[..range.start]) && ends_cell(&text[range.end..])
+}
+
+pub fn ends_cell(after: &str) -> bool {
+    let rest = after.strip_prefix(' ').unwrap_or(after);
+    rest.chars().next().is_none_or(|c| is_edge(c) || matches!(c, ']' | ')' | '}' | '<' | '\\'))
+}
+
+/// Whether the digits of `range` are the head or the tail of a decimal number or a version.
+pub fn is_in_decimal(text: &str, range: &Range<usize>) -> bool {
+    let is_digit = |c: char| c.is_ascii_digit();
+    // A column of numbers with gaps is printed as floats.
+    let is_fraction = |digits: &str| digits.trim_start_matches('0').starts_with(is_digit);
+    text[..range.start].strip_suffix('.').is_some_and(|before| before.ends_with(is_digit))
+        || text[range.end..].strip_prefix('.').is_some_and(is_fraction)
+}
+
+/// How many letters and digits touch `range` without a separator, counted up to `most` a side.
+pub fn glued_to(text: &str, range: &Range<usize>, most: usize) -> usize {
+    let bytes = text.as_bytes();
+    let before = bytes[..range.start].iter().rev().take(most);
+    let after = bytes[range.end..].iter().take(most);
+    before.take_while(|b| b.is_ascii_alphanumeric()).count()
+        + after.take_while(|b| b.is_ascii_alphanumeric()).count()
+}
+
+/// One line's worth of a table's cell.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cell {
+    pub range: Range<usize>,
+    columns: Range<usize>,
+    line_end: usize,
+}
+
+impl Cell {
+    /// The cell that holds the byte at `at`, unless its line is too long to be a table's.
+    pub fn around(text: &str, at: usize) -> Option<Self> {
+        let from = at.saturating_sub(LONGEST_LINE);
+        let start = match memchr::memrchr(b'\n', &text.as_bytes()[from..at]) {
+            Some(newline) => from + newline + 1,
+            None => Some(0).filter(|_| from == 0)?,
+        };
+        cells(text, start)?.into_iter().find(|cell| cell.range.contains(&at))
+    }
+
+    /// What is printed right under it.
+    pub fn below(&self, text: &str) -> Option<Self> {
+        let overlaps = |cell: &Self| {
+            cell.columns.start < self.columns.end && self.columns.start < cell.columns.end
+        };
+        cells(text, self.line_end + 1)?.into_iter().find(overlaps)
+    }
+}
+
+/// The stretches of a line between borders and runs of spaces.
+fn cells(text: &str, start: usize) -> Option<Vec<Cell>> {
+    let rest = text.as_bytes().get(start..)?;
+    let line_end = match memchr::memchr(b'\n', &rest[..rest.len().min(LONGEST_LINE)]) {
+        Some(newline) => start + newline,
+        None => Some(text.len()).filter(|_| rest.len() < LONGEST_LINE)?,
+    };
+    let (mut cells, mut column, mut blanks) = (Vec::<Cell>::new(), 0, 2);
+    for (offset, c) in text[start..line_end].char_indices() {
+        let (at, width) = (start + offset, if is_unspaced(c) { 2 } else { 1 });
+        let (range, columns) = (at..at + c.len_utf8(), column..column + width);
+        column += width;
+        blanks = match (c, cells.last_mut()) {
+            (' ', _) => blanks + 1,
+            _ if is_border(c) || c.is_control() => 2,
+            (_, Some(cell)) if blanks < 2 => {
+                (cell.range.end, cell.columns.end) = (range.end, columns.end);
+                0
+            }
+            _ => {
+                cells.push(Cell { range, columns, line_end });
+                0
+            }
+        };
+    }
+    Some(cells)
+}
+
+fn starts_cell(before: &str) -> bool {
+    let rest = before.strip_suffix(' ').unwrap_or(before);
+    rest.chars().next_back().is_none_or(|c| is_edge(c) || matches!(c, '[' | '>'))
+}
+
+fn is_edge(c: char) -> bool {
+    is_border(c) || matches!(c, ' ' | '\t' | '\n' | '\r' | ',' | ';' | '"' | '\'')
+}
+
+fn is_border(c: char) -> bool {
+    matches!(c, '|' | '\u{2500}'..='\u{257F}')
+}
+
+const LONGEST_TIE: usize = 9;
+const LONGEST_LINE: usize = 1024;

@@ -1,0 +1,288 @@
+//! The pass over a text: a quick probe at each token, and a closer look where one hits.
+
+use std::ops::Range;
+
+use super::digits::{self, Number, Tail};
+use super::fingerprint::{GATE, Key, Role};
+use super::judge::{self, Piece, Weight};
+use super::layout::{self, Gap};
+use super::token::{self, Shape, Token};
+use super::trail::{Hit, Index, Trail};
+use super::{CUT, PART, PIECE, VALUE, word};
+use crate::detect::{Field, Finding, Memory, Standing, Verdict, names};
+use crate::kind::Kind;
+
+/// Appends the known values in `text` to `out`, in order.
+///
+/// What `out` already holds must be findings in this same text. Its addresses and whole fields are
+/// not searched again, which spares the memory a read for each of them.
+pub fn find(text: &str, fields: &[Field], memory: &dyn Memory, out: &mut Vec<Finding>) {
+    if text.len() < 2 || memory.is_empty() {
+        return;
+    }
+    let index = Index { memory, key: Key::new(memory.key()) };
+    let mut search = Search { text, fields, index, found: Vec::new(), doubtful: Vec::new() };
+    let settled = search.settled(out);
+    let mut from = 0;
+    for range in settled.iter().chain([&(text.len()..text.len())]) {
+        from = search.run(from, range.start).max(range.end);
+    }
+    search.admit_neighbours(out);
+
+    let mut covered = 0;
+    search.found.sort_by_key(|found| (found.range.start, usize::MAX - found.range.end));
+    search.found.retain(|found| {
+        let is_new = found.range.end > covered;
+        covered = covered.max(found.range.end);
+        is_new
+    });
+    out.append(&mut search.found);
+}
+
+struct Search<'a> {
+    text: &'a str,
+    fields: &'a [Field],
+    index: Index<'a>,
+    found: Vec<Finding>,
+    /// Known words that are also everyday ones, in order.
+    doubtful: Vec<Range<usize>>,
+}
+
+impl Search<'_> {
+    /// The sorted ranges in which nothing more is to be learned.
+    fn settled(&self, earlier: &[Finding]) -> Vec<Range<usize>> {
+        let is_settled = |finding: &&Finding| {
+            let is_field = |field: &Field| field.range == finding.range;
+            finding.standing == Standing::Sure
+                && (finding.kind == Kind::EMAIL
+                    || self.field(finding.range.start).is_some_and(is_field))
+                && layout::ellipsis_after(self.text, finding.range.end).is_none()
+        };
+        let mut ranges: Vec<_> =
+            earlier.iter().filter(is_settled).map(|f| f.range.clone()).collect();
+        ranges.sort_by_key(|range| range.start);
+        ranges
+    }
+
+    /// Searches the tokens that start in `from..to`, and returns where the last match ended.
+    fn run(&mut self, mut from: usize, to: usize) -> usize {
+        let (mut normal, mut number) = (Vec::new(), Number::default());
+        while from < to {
+            normal.clear();
+            let Some(token) = token::next(&self.text[..to], from, &mut normal) else { break };
+            from = token.end;
+            if self.may_start(token, &mut normal)
+                && let Some(end) = self.look_closer(token.start)
+            {
+                from = from.max(end);
+            } else if token.shape == Shape::Digits {
+                let digits = &normal[..token.through];
+                match number.push(self.text, token, digits, self.index) {
+                    Some(Tail::Short(range)) if self.is_labelled_other(range.start) => {}
+                    Some(Tail::Long(range) | Tail::Short(range)) => {
+                        self.report(range, Kind::PHONE, PART, Standing::Local);
+                    }
+                    None => {}
+                }
+            }
+        }
+        from
+    }
+
+    /// Whether a stored form may start at this token. Nearly every token ends here.
+    #[inline]
+    fn may_start(&self, first: Token, normal: &mut Vec<u8>) -> bool {
+        let (mut last, mut is_one_word) = (first, true);
+        let mut has_letters = first.shape != Shape::Digits;
+        while last.through < GATE {
+            let is_form = is_one_word && has_letters && last.through > 1;
+            if is_form && self.index.recall(Role::Part, normal).is_some() {
+                return true;
+            }
+            let Some(next) = token::next(self.text, last.end, normal) else { return false };
+            is_one_word &= next.start - last.end <= 3
+                && !self.text.as_bytes()[last.end..next.start].contains(&b' ');
+            has_letters |= next.shape != Shape::Digits;
+            last = next;
+        }
+        self.index.recall(Role::Prefix, &normal[..GATE]).is_some()
+    }
+
+    /// Reports the longest match that starts here, and returns where the search goes on.
+    fn look_closer(&mut self, start: usize) -> Option<usize> {
+        let trail = Trail::along(self.text, start, self.index);
+        let needed = if self.is_labelled_other(start) { Weight::Telling } else { Weight::Likely };
+        let accepted = |trail: &Trail, hit: Hit| judge::weigh(trail, hit, self.index) >= needed;
+        let hit = trail.hits.iter().copied().rfind(|&hit| accepted(&trail, hit));
+        let taken = hit.map_or(0, |hit| hit.count);
+
+        // The value may go on in the cell below, if this cell ends while all of it still agrees.
+        let cell = (1..trail.tokens.len()).find(|&count| trail.gap(count) == Gap::Break);
+        if let Some(cell) = cell.filter(|&cell| cell <= trail.agreeing() && cell >= taken)
+            && !hit.is_some_and(|hit| hit.count == cell && hit.is_whole && !hit.is_part)
+        {
+            let down = Trail::down(self.text, start, self.index);
+            let is_wrapped = |hit: &Hit| self.text[down.range(0..hit.count)].contains('\n');
+            let longest = down.hits.iter().copied().rfind(|&hit| accepted(&down, hit));
+            if let Some(wrapped) = longest.filter(is_wrapped) {
+                self.report_hit(&down, wrapped);
+                return Some(trail.tokens[cell - 1].end);
+            }
+        }
+
+        let piece = judge::piece(&trail).filter(|piece| {
+            let says_more = |hit: Hit| {
+                trail.depth() > trail.form(0..hit.count).len()
+                    || (!hit.is_whole && (piece.ellipsis.is_some() || trail.between(taken) == "@"))
+            };
+            piece.weight >= needed
+                && trail.hits.iter().all(|hit| hit.count != piece.count)
+                && hit.is_none_or(|hit| piece.count > taken && says_more(hit))
+        });
+        match (piece, hit) {
+            (Some(piece), _) => Some(self.report_piece(&trail, &piece)),
+            (None, Some(hit)) => Some(self.report_hit(&trail, hit)),
+            (None, None) if needed == Weight::Likely => self.look_around(&trail),
+            (None, None) => None,
+        }
+    }
+
+    /// What is left when nothing that starts here speaks for itself.
+    fn look_around(&mut self, trail: &Trail) -> Option<usize> {
+        let is_doubtful = |hit: &Hit| judge::weigh(trail, *hit, self.index) == Weight::Doubtful;
+        let Some(hit) = trail.hits.iter().copied().rfind(is_doubtful) else {
+            let kind = judge::glued_word(trail, self.index)?;
+            return Some(self.report(trail.range(0..1), kind, PART, Standing::Local));
+        };
+        let range = trail.range(0..hit.count);
+        if hit.kind == Kind::NAME && judge::is_reversed_name(trail, self.index) {
+            self.report(trail.range(0..1), Kind::NAME, PART, Standing::Local);
+            return Some(self.report(trail.range(1..2), Kind::NAME, PART, Standing::Local));
+        }
+        if names::reads_as_person(self.text, range.clone()) {
+            let kind = if hit.kind == Kind::EMAIL { Kind::NAME } else { hit.kind };
+            return Some(self.report(range, kind, PART, Standing::Local));
+        }
+        if hit.kind == Kind::NAME {
+            self.doubtful.push(range);
+        }
+        None
+    }
+
+    /// Hides each doubtful word that is one name with its neighbour, or an item in a list of names.
+    fn admit_neighbours(&mut self, earlier: &[Finding]) {
+        if self.doubtful.is_empty() {
+            return;
+        }
+        let names = earlier.iter().chain(&self.found).filter(|found| found.kind == Kind::NAME);
+        let mut words: Vec<_> = names.map(|found| (found.range.clone(), true)).collect();
+        words.extend(self.doubtful.drain(..).map(|range| (range, false)));
+        words.sort_by_key(|(range, is_name)| (range.start, !is_name));
+        words.dedup_by(|(later, _), (earlier, _)| later.start < earlier.end);
+
+        let forwards = (1..words.len()).map(|second| (second - 1, second));
+        for (first, second) in forwards.clone().chain(forwards.rev()) {
+            let ((left, left_is_name), (right, right_is_name)) = (&words[first], &words[second]);
+            let belongs = match (left_is_name, right_is_name) {
+                (true, true) => false,
+                (false, false) => word::is_full_name(self.text, left, right),
+                _ => word::go_together(self.text, left, right),
+            };
+            for word in [first, second].into_iter().filter(|_| belongs) {
+                if !std::mem::replace(&mut words[word].1, true) {
+                    self.report(words[word].0.clone(), Kind::NAME, PART, Standing::Local);
+                }
+            }
+        }
+    }
+
+    fn report_hit(&mut self, trail: &Trail, hit: Hit) -> usize {
+        let range = trail.range(0..hit.count);
+        let loosest = trail.loosest(hit.count);
+        match (hit.is_whole, self.as_spelled(&range, hit.kind)) {
+            (true, Some(spelled)) => self.report(spelled, hit.kind, VALUE, Standing::Sure),
+            _ if loosest == Gap::Break => self.report_apart(trail, hit.count, hit.kind, PIECE),
+            (true, None) => self.report(range, hit.kind, VALUE, Standing::Sure),
+            // A local part with spaces in it is its owner's name.
+            _ if hit.kind == Kind::EMAIL && loosest == Gap::Space => {
+                self.report(range, Kind::NAME, PART, Standing::Local)
+            }
+            _ => self.report(range, hit.kind, PART, Standing::Local),
+        }
+    }
+
+    fn report_piece(&mut self, trail: &Trail, piece: &Piece) -> usize {
+        let rule = if piece.ellipsis.is_some() { CUT } else { PIECE };
+        let end = self.report_apart(trail, piece.count, piece.kind, rule);
+        // Some printers leave out the middle, and show the end after the ellipsis.
+        let Some(resumes) = piece.ellipsis else { return end };
+        let rest = &self.text[resumes..];
+        let is_more = |c: char| c.is_alphanumeric() || matches!(c, '.' | '_' | '-' | '@');
+        let shown = &rest[..rest.find(|c| !is_more(c)).unwrap_or(rest.len())];
+        match shown.trim_end_matches('.').len() {
+            0 => end,
+            length => self.report(resumes..resumes + length, piece.kind, CUT, Standing::Piece),
+        }
+    }
+
+    /// Reports the stretches between breaks one by one, so that no delimiter is hidden with them.
+    fn report_apart(
+        &mut self,
+        trail: &Trail,
+        count: usize,
+        kind: Kind,
+        rule: &'static str,
+    ) -> usize {
+        let (mut first, mut end) = (0, 0);
+        for next in (1..=count).filter(|&next| next == count || trail.gap(next) == Gap::Break) {
+            let range = trail.range(first..next);
+            end = match self.index.recall(Role::Part, trail.form(first..next)) {
+                Some(_) => self.report(range, kind, PART, Standing::Local),
+                None => self.report(range, kind, rule, Standing::Piece),
+            };
+            first = next;
+        }
+        end
+    }
+
+    fn report(
+        &mut self,
+        range: Range<usize>,
+        kind: Kind,
+        rule: &'static str,
+        standing: Standing,
+    ) -> usize {
+        let range = if kind == Kind::PHONE { digits::with_signs(self.text, range) } else { range };
+        self.found.push(Finding::new(range.clone(), kind, rule, standing));
+        range.end
+    }
+
+    /// The match with the punctuation at its edges, if that is just how the value was spelled.
+    fn as_spelled(&self, range: &Range<usize>, kind: Kind) -> Option<Range<usize>> {
+        if kind == Kind::EMAIL || kind == Kind::PHONE {
+            return None;
+        }
+        let bytes = self.text.as_bytes();
+        let is_edge = |byte: &&u8| byte.is_ascii_punctuation();
+        let before =
+            bytes[..range.start].iter().rev().take(LONGEST_EDGE).take_while(is_edge).count();
+        let after = bytes[range.end..].iter().take(LONGEST_EDGE).take_while(is_edge).count();
+        let ends = (range.end..=range.end + after).rev();
+        let ranges = ends.flat_map(|end| (range.start - before..=range.start).map(move |s| s..end));
+        ranges.into_iter().find(|range| {
+            self.index.memory.recall(self.index.key.spelling(&self.text[range.clone()])).is_some()
+        })
+    }
+
+    fn is_labelled_other(&self, at: usize) -> bool {
+        self.field(at).is_some_and(|field| field.verdict == Verdict::Other)
+    }
+
+    fn field(&self, at: usize) -> Option<&Field> {
+        let next = self.fields.partition_point(|field| field.range.end <= at);
+        self.fields.get(next).filter(|field| field.range.start <= at)
+    }
+}
+
+/// As in `-----BEGIN`.
+const LONGEST_EDGE: usize = 5;
