@@ -7,6 +7,7 @@ mod json;
 mod kind;
 mod mcp;
 mod store;
+mod tls;
 
 pub use kind::{InvalidKind, Kind};
 

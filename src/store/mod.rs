@@ -8,6 +8,10 @@ mod cipher;
 pub mod files;
 mod keyring;
 mod master;
+mod pool;
+mod postgres;
+#[cfg(test)]
+pub mod scratch;
 mod sql;
 mod sqlite;
 
@@ -21,6 +25,7 @@ use parking_lot::Mutex;
 pub use cipher::{Cipher, random};
 pub use keyring::{Keyring, Secret};
 pub use master::MasterKey;
+pub use postgres::Address;
 pub(crate) use sql::params;
 pub use sql::{Database, Durability, Param, Row, Schema, Transaction};
 
@@ -67,7 +72,11 @@ impl Store {
         if let Some(database) = databases.get(schema.name) {
             return Ok(database.clone());
         }
-        let database = Database::open(Box::new(sqlite::File::open(self.home(), schema)?), schema)?;
+        let backend: Box<dyn sql::Backend> = match &self.shared.location.postgres {
+            Some(address) => Box::new(postgres::Server::open(address)?),
+            None => Box::new(sqlite::File::open(self.home(), schema)?),
+        };
+        let database = Database::open(backend, schema)?;
         databases.insert(schema.name, database.clone());
         Ok(database)
     }
@@ -79,21 +88,26 @@ pub struct Location {
     pub home: PathBuf,
     /// Overrides the key file in `home`.
     pub key: Option<MasterKey>,
+    /// Takes the place of the SQLite files in `home`.
+    pub postgres: Option<Address>,
 }
 
 impl Location {
     /// The SQLite store in `home`, with its own key file.
     pub fn at(home: impl Into<PathBuf>) -> Self {
-        Self { home: home.into(), key: None }
+        Self { home: home.into(), key: None, postgres: None }
     }
 
-    /// What `STANDIN_HOME` and `STANDIN_KEY` say, or else the platform's data directory.
+    /// What `STANDIN_HOME`, `STANDIN_KEY` and `STANDIN_DATABASE_URL` say, or else SQLite in the
+    /// platform's data directory.
     pub fn from_env() -> Result<Self, Error> {
         let home = match std::env::var_os("STANDIN_HOME").filter(|home| !home.is_empty()) {
             Some(home) => std::path::absolute(&home).map_err(Error::file(Path::new(&home)))?,
             None => dirs::data_local_dir().ok_or(Error::NoHome)?.join("standin"),
         };
-        Ok(Self { home, key: MasterKey::from_env("STANDIN_KEY")? })
+        let url = std::env::var_os("STANDIN_DATABASE_URL").filter(|url| !url.is_empty());
+        let postgres = url.map(|url| Address::parse(&url.to_string_lossy())).transpose()?;
+        Ok(Self { home, key: MasterKey::from_env("STANDIN_KEY")?, postgres })
     }
 }
 
@@ -123,6 +137,8 @@ pub enum Error {
         "the {name} data has format {found}, and this standin reads up to {known}: upgrade standin"
     )]
     NewerFormat { name: &'static str, found: i64, known: i64 },
+    #[error("STANDIN_DATABASE_URL cannot be used: {0}")]
+    DatabaseUrl(String),
     #[error("the database failed: {0}")]
     Database(String),
     #[error("the system's random number generator failed")]
@@ -139,28 +155,4 @@ impl Error {
 struct Shared {
     location: Location,
     databases: Mutex<HashMap<&'static str, Database>>,
-}
-
-#[cfg(test)]
-pub mod scratch {
-    //! An empty store for a test.
-
-    use super::{Location, Store};
-
-    pub struct Scratch {
-        pub store: Store,
-        folder: tempfile::TempDir,
-    }
-
-    impl Scratch {
-        pub fn new() -> Self {
-            let folder = tempfile::tempdir().unwrap();
-            Self { store: Store::open(Location::at(folder.path())).unwrap(), folder }
-        }
-
-        /// The same store, as another process would open it.
-        pub fn reopen(&self) -> Store {
-            Store::open(Location::at(self.folder.path())).unwrap()
-        }
-    }
 }

@@ -4,10 +4,12 @@
 //! may be `WITHOUT ROWID`; a backend rewrites what its dialect spells otherwise.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::Error;
+use super::pool::Pool;
 
 /// A set of tables with a format version of its own.
 pub struct Schema {
@@ -33,7 +35,7 @@ pub struct Database(Arc<Pool>);
 
 impl Database {
     pub(super) fn open(backend: Box<dyn Backend>, schema: &Schema) -> Result<Self, Error> {
-        let database = Self(Arc::new(Pool { backend, idle: Mutex::default() }));
+        let database = Self(Arc::new(Pool::new(backend)));
         let known = schema.migrations.len() as i64;
         let version = |tx: &mut Transaction| {
             let sql = "SELECT version FROM formats WHERE name = ?1";
@@ -97,8 +99,8 @@ impl Database {
         access: Option<Access>,
         work: impl FnOnce(&mut Transaction) -> Result<T, E>,
     ) -> Result<T, E> {
-        let idle = self.0.idle.lock().pop();
-        let mut tx = Transaction(idle.map_or_else(|| self.0.backend.connect(), Ok)?);
+        let (place, connection) = self.0.take()?;
+        let mut tx = Transaction(connection);
         if let Some(access) = access {
             tx.0.begin(access)?;
         }
@@ -109,7 +111,7 @@ impl Database {
             (Some(_), Err(_)) if tx.0.script("ROLLBACK").is_err() => return outcome,
             _ => {}
         }
-        self.0.idle.lock().push(tx.0);
+        place.put_back(tx.0);
         outcome
     }
 }
@@ -247,6 +249,11 @@ pub(super) trait Backend: Send + Sync {
 
     /// What this process's writers queue on, where the backend takes one at a time.
     fn turn(&self) -> Option<&Mutex<()>>;
+
+    /// How many connections may be open, and how long to wait for one of them.
+    fn capacity(&self) -> (usize, Duration) {
+        (usize::MAX, Duration::ZERO)
+    }
 }
 
 pub(super) trait Connection: Send {
@@ -257,6 +264,10 @@ pub(super) trait Connection: Send {
     fn each(&mut self, sql: &str, params: &[Param], visit: &mut Visit) -> Result<(), Error>;
     fn sync(&mut self) -> Result<(), Error>;
     fn scrub(&mut self) -> Result<(), Error>;
+
+    fn is_open(&self) -> bool {
+        true
+    }
 }
 
 pub(super) type Visit<'a> = dyn FnMut(&dyn Row) -> Result<(), Error> + 'a;
@@ -269,11 +280,6 @@ pub(super) enum Access<'a> {
 
 pub(super) const FORMATS: &str =
     "CREATE TABLE IF NOT EXISTS formats (name TEXT NOT NULL PRIMARY KEY, version BIGINT NOT NULL)";
-
-struct Pool {
-    backend: Box<dyn Backend>,
-    idle: Mutex<Vec<Box<dyn Connection>>>,
-}
 
 pub(super) fn wrong_type() -> Error {
     Error::Damaged("a stored row, which holds the wrong type,".into())
