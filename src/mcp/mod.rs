@@ -1,8 +1,11 @@
 //! MCP: which parts of which message carry data, a relay that rewrites them, and its transports.
 
 pub mod child;
+pub mod head;
 mod lines;
 mod link;
+pub mod mirror;
+pub mod remote;
 
 pub use link::{Event, Exit, Link};
 pub mod servers;
