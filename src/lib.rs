@@ -8,6 +8,7 @@ mod kind;
 mod mcp;
 mod store;
 mod tls;
+mod vault;
 
 pub use kind::{InvalidKind, Kind};
 

@@ -2,8 +2,8 @@
 
 mod finding;
 mod fold;
-mod lexicon;
 pub(crate) mod known;
+mod lexicon;
 mod memory;
 mod names;
 

@@ -1,0 +1,144 @@
+//! The index in memory: the journal, each run's filter, and the answers that pages have given.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use dashmap::DashMap;
+use foldhash::fast::RandomState;
+use parking_lot::RwLock;
+
+use super::counters::Counters;
+use super::filter::Filter;
+use super::record::{Key, Slot};
+use super::runs::{self, Run};
+use super::scope::{Scope, Version};
+use super::{Error, Placeholder, Series, damaged};
+use crate::store::Transaction;
+
+/// One generation of a scope's index. It only grows, so a reader needs no lock on the whole.
+pub struct Index {
+    pub scope: Arc<Scope>,
+    pub allowed: HashSet<String>,
+    pub series: RwLock<Vec<Series>>,
+    version: RwLock<Version>,
+    recent: DashMap<Key, Slot, RandomState>,
+    runs: Vec<(Run, Arc<Filter>)>,
+    answers: DashMap<Key, Option<Slot>, RandomState>,
+    answered: AtomicUsize,
+}
+
+impl Index {
+    /// The index as `tx` sees it: `old` with what it lacks, or else a new one.
+    pub fn catch_up(
+        tx: &mut Transaction,
+        scope: &Arc<Scope>,
+        old: Option<&Arc<Self>>,
+    ) -> Result<Arc<Self>, Error> {
+        let version = scope.version(tx)?.ok_or(Error::ScopeForgotten)?;
+        let leads_there = |old: &&Arc<Self>| {
+            let seen = old.version();
+            old.scope.id == scope.id
+                && seen.generation == version.generation
+                && seen.head <= version.head
+        };
+        let index = match old.filter(leads_there) {
+            Some(old) if old.version() == version => return Ok(old.clone()),
+            Some(old) => old.clone(),
+            None => Arc::new(Self::load(tx, scope, version, old.map_or(&[], |old| &old.runs))?),
+        };
+        *index.series.write() = Counters::read(tx, &scope.tenant)?.series();
+        for record in runs::journal(tx, scope, index.version().head, version.head)? {
+            index.recent.entry(record.key).or_insert(record.slot);
+        }
+        *index.version.write() = version;
+        Ok(index)
+    }
+
+    pub fn version(&self) -> Version {
+        *self.version.read()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.runs.is_empty() && self.version().head == 0
+    }
+
+    /// What `key` leads to, if that can be told without reading the store.
+    pub fn peek(&self, key: Key) -> Option<Option<Slot>> {
+        if let Some(slot) = self.recent.get(&key) {
+            return Some(Some(*slot));
+        }
+        match self.candidates(key).next() {
+            Some(_) => self.answers.get(&key).map(|answer| *answer),
+            None => Some(None),
+        }
+    }
+
+    pub fn get(&self, tx: &mut Transaction, key: Key) -> Result<Option<Slot>, Error> {
+        if let Some(answer) = self.peek(key) {
+            return Ok(answer);
+        }
+        let mut answer = None;
+        for run in self.candidates(key) {
+            answer = match run.find(tx, &self.scope, key)? {
+                Some(answer) => answer,
+                None if self
+                    .scope
+                    .version(tx)?
+                    .is_some_and(|now| now.generation == self.version().generation) =>
+                {
+                    return Err(damaged().into());
+                }
+                // Another writer has merged the run. What that finds may be newer than this index.
+                None => return Ok(runs::find(tx, &self.scope, key)?),
+            };
+            if answer.is_some() {
+                break;
+            }
+        }
+        if self.answered.fetch_add(1, Ordering::Relaxed) % ANSWERS_KEPT == ANSWERS_KEPT - 1 {
+            self.answers.clear();
+        }
+        self.answers.insert(key, answer);
+        Ok(answer)
+    }
+
+    pub fn placeholder(&self, slot: Slot) -> Result<Placeholder, Error> {
+        Ok(slot.placeholder(&self.series.read()).ok_or_else(damaged)?)
+    }
+
+    pub fn allows(&self, value: &str) -> bool {
+        !self.allowed.is_empty() && self.allowed.contains(&value.to_lowercase())
+    }
+
+    fn candidates(&self, key: Key) -> impl Iterator<Item = Run> {
+        self.runs.iter().filter(move |(_, filter)| filter.may_hold(key.print)).map(|(run, _)| *run)
+    }
+
+    fn load(
+        tx: &mut Transaction,
+        scope: &Arc<Scope>,
+        version: Version,
+        loaded: &[(Run, Arc<Filter>)],
+    ) -> Result<Self, Error> {
+        let mut runs = Vec::new();
+        for run in Run::all(tx, scope)? {
+            runs.push(match loaded.iter().find(|(old, _)| old.id == run.id) {
+                Some(old) => old.clone(),
+                None => (run, Arc::new(run.filter(tx, scope)?)),
+            });
+        }
+        Ok(Self {
+            scope: scope.clone(),
+            allowed: scope.about(tx)?.allowed.into_iter().collect(),
+            series: RwLock::default(),
+            version: RwLock::new(Version { head: 0, pending: 0, ..version }),
+            recent: DashMap::default(),
+            runs,
+            answers: DashMap::default(),
+            answered: AtomicUsize::new(0),
+        })
+    }
+}
+
+const ANSWERS_KEPT: usize = 50_000;

@@ -1,0 +1,239 @@
+//! Value ⇄ placeholder, encrypted, and shared by every process that uses the store.
+//!
+//! The `entries` table is the truth: one row for each placeholder, committed and synced before the
+//! placeholder is returned. The way from a value to its placeholder, and the fingerprints by which
+//! known values are caught, are an index derived from it (see [`runs`]). Writers take turns, and each
+//! catches up with the others under the lock, so no value gets two placeholders.
+
+mod batch;
+mod counters;
+mod entry;
+mod filter;
+mod index;
+mod placeholder;
+mod record;
+mod runs;
+mod scope;
+#[cfg(test)]
+mod tests;
+mod upkeep;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use batch::Batch;
+use counters::{Counters, Mark};
+pub use entry::{Entry, Meaning};
+use index::Index;
+pub use placeholder::{Placeholder, Series};
+use record::Key;
+use scope::Scope;
+
+use crate::detect::{Memory, Standing};
+use crate::kind::Kind;
+use crate::store::{self, Database, Durability, Schema, Store, Transaction};
+
+/// The values of one scope.
+pub struct Vault {
+    store: Store,
+    database: Database,
+    name: String,
+    mark: Mark,
+    index: Mutex<Arc<Index>>,
+}
+
+impl Vault {
+    pub fn open(store: &Store, name: &str) -> Result<Self, Error> {
+        let database = store.database(&SCHEMA)?;
+        let index = Mutex::new(load(store, &database, name)?);
+        Ok(Self {
+            store: store.clone(),
+            database,
+            name: name.to_owned(),
+            mark: Mark::of(store),
+            index,
+        })
+    }
+
+    /// The name of its scope.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The vault with all that any process has committed so far. Take one for each message.
+    pub fn view(&self) -> Result<View<'_>, Error> {
+        let mut index = self.index.lock().clone();
+        match self.database.read(|tx| index.scope.version(tx))? {
+            Some(version) if version == index.version() => {}
+            Some(_) => index = self.database.snapshot(|tx| self.catch_up(tx))?,
+            None => {
+                index = load(&self.store, &self.database, &self.name)?;
+                *self.index.lock() = index.clone();
+            }
+        }
+        Ok(View { vault: self, index, failure: Mutex::default() })
+    }
+
+    /// The lock is taken before the first statement, so no snapshot is older than the index.
+    fn catch_up(&self, tx: &mut Transaction) -> Result<Arc<Index>, Error> {
+        let mut index = self.index.lock();
+        *index = Index::catch_up(tx, &index.scope, Some(&index))?;
+        Ok(index.clone())
+    }
+}
+
+/// A vault, for the length of one message.
+pub struct View<'a> {
+    vault: &'a Vault,
+    index: Arc<Index>,
+    failure: Mutex<Option<Error>>,
+}
+
+impl View<'_> {
+    /// The placeholder of each sighting. New ones are stored in one transaction, and are on disk when
+    /// this returns. `canonical` gives what all spellings of a value share.
+    pub fn assign(
+        &mut self,
+        sightings: &[Sighting],
+        server: &str,
+        canonical: impl Fn(Kind, &str) -> String,
+    ) -> Result<Vec<Placeholder>, Error> {
+        self.check()?;
+        let mut placeholders = Vec::with_capacity(sightings.len());
+        for sighting in sightings {
+            match self.get(sighting.settled(&self.index.scope, server))? {
+                Some(placeholder) => placeholders.push(placeholder),
+                None => break,
+            }
+        }
+        if placeholders.len() == sightings.len() {
+            return Ok(placeholders);
+        }
+        let vault = self.vault;
+        let counters = vault.database.write(&self.index.scope.lock(), |tx| {
+            self.index = vault.catch_up(tx)?;
+            let mut counters = Counters::read(tx, &self.index.scope.tenant)?;
+            vault.mark.skip_ahead(&mut counters)?;
+            let mut batch = Batch::new(tx, &self.index, counters);
+            for sighting in &sightings[placeholders.len()..] {
+                placeholders.push(batch.add(sighting, server, || match sighting.standing {
+                    Standing::Piece => sighting.value.to_owned(),
+                    _ => canonical(sighting.kind, sighting.value),
+                })?);
+            }
+            batch.finish()
+        })?;
+        vault.mark.raise(&counters)?;
+        Ok(placeholders)
+    }
+
+    pub fn resolve(&self, placeholder: Placeholder) -> Result<Meaning, Error> {
+        self.vault.database.read(|tx| entry::read(tx, &self.index.scope, placeholder))
+    }
+
+    /// Whether this plain spelling of a value is stored.
+    pub fn holds(&self, kind: Kind, raw: &str) -> Result<bool, Error> {
+        Ok(self
+            .get(Key::spelling(&self.index.scope, Series { kind, piece: false }, raw, ""))?
+            .is_some())
+    }
+
+    /// Whether the user has called this value a false alarm.
+    pub fn allows(&self, value: &str) -> bool {
+        self.index.allows(value)
+    }
+
+    /// Whether any scope of the tenant has had placeholders of this kind.
+    pub fn has_used(&self, kind: Kind) -> bool {
+        self.index.series.read().iter().any(|series| series.kind == kind)
+    }
+
+    /// Fails if any [`Memory::recall`] could not be answered, since a known value may have been missed.
+    pub fn check(&self) -> Result<(), Error> {
+        self.failure.lock().take().map_or(Ok(()), Err)
+    }
+
+    fn get(&self, key: Key) -> Result<Option<Placeholder>, Error> {
+        let slot = match self.index.peek(key) {
+            Some(slot) => slot,
+            None => self.vault.database.read(|tx| self.index.get(tx, key))?,
+        };
+        slot.map(|slot| self.index.placeholder(slot)).transpose()
+    }
+}
+
+impl Memory for View<'_> {
+    fn key(&self) -> &[u8; 16] {
+        &self.index.scope.fingerprint_key
+    }
+
+    fn is_empty(&self) -> bool {
+        self.index.is_empty()
+    }
+
+    fn recall(&self, fingerprint: u64) -> Option<Kind> {
+        let key = Key::fingerprint(fingerprint);
+        // After one failure the message is lost, and a store that is down is not waited for again.
+        if self.index.peek(key) == Some(None) || self.failure.lock().is_some() {
+            return None;
+        }
+        let found = self.get(key).map_err(|error| *self.failure.lock() = Some(error));
+        found.ok()?.map(Placeholder::kind)
+    }
+}
+
+/// A value, where it was found.
+pub struct Sighting<'a> {
+    pub kind: Kind,
+    pub standing: Standing,
+    pub raw: &'a str,
+    /// What `raw` means: the same text, unless it was encoded.
+    pub value: &'a str,
+    /// See [`Entry::place`]. The same bytes in two kinds of place are two spellings.
+    pub place: Cow<'a, str>,
+    pub rule: &'a str,
+}
+
+impl Sighting<'_> {
+    fn series(&self) -> Series {
+        Series { kind: self.kind, piece: self.standing == Standing::Piece }
+    }
+
+    fn settled(&self, scope: &Scope, server: &str) -> Key {
+        Key::settled(
+            scope,
+            self.series(),
+            self.raw,
+            &self.place,
+            (server, self.standing == Standing::Sure),
+        )
+    }
+}
+
+/// Why the vault cannot be used. No variant holds a value.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Store(#[from] store::Error),
+    #[error("the scope was forgotten while it was in use")]
+    ScopeForgotten,
+    #[error("the vault has used all its numbers or kinds")]
+    Full,
+}
+
+fn load(store: &Store, database: &Database, name: &str) -> Result<Arc<Index>, Error> {
+    let scope = Arc::new(Scope::obtain(store, database, name)?);
+    database.snapshot(|tx| Index::catch_up(tx, &scope, None))
+}
+
+fn damaged() -> store::Error {
+    store::Error::Damaged("the vault (vault.db)".into())
+}
+
+pub static SCHEMA: Schema = Schema {
+    name: "vault",
+    durability: Durability::EachCommit,
+    migrations: &[include_str!("format-1.sql")],
+};

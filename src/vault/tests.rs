@@ -1,0 +1,194 @@
+use super::*;
+use crate::detect::known;
+use crate::store::scratch::Scratch;
+use crate::store::{Location, params};
+
+fn sighting(raw: &str, standing: Standing) -> Sighting<'_> {
+    Sighting { kind: Kind::EMAIL, standing, raw, value: raw, place: "".into(), rule: "test" }
+}
+
+fn assign_from(vault: &Vault, server: &str, standing: Standing, values: &[&str]) -> Vec<String> {
+    let sightings: Vec<_> = values.iter().map(|raw| sighting(raw, standing)).collect();
+    let placeholders =
+        vault.view().unwrap().assign(&sightings, server, |_, value| value.to_lowercase());
+    placeholders.unwrap().iter().map(|placeholder| placeholder.name()).collect()
+}
+
+fn assign(vault: &Vault, values: &[&str]) -> Vec<String> {
+    assign_from(vault, "crm", Standing::Sure, values)
+}
+
+fn meaning(vault: &Vault, name: &str) -> Meaning {
+    vault.view().unwrap().resolve(Placeholder::from_name(name).unwrap()).unwrap()
+}
+
+fn entry(vault: &Vault, name: &str) -> Entry {
+    let Meaning::Known(entry) = meaning(vault, name) else { panic!("{name} does not restore") };
+    entry
+}
+
+fn recalls(view: &View, value: &str) -> bool {
+    known::fingerprints(view.key(), Kind::EMAIL, value)
+        .iter()
+        .all(|&print| view.recall(print) == Some(Kind::EMAIL))
+}
+
+fn addresses(range: std::ops::Range<usize>) -> Vec<String> {
+    range.map(|n| format!("person{n}@example.org")).collect()
+}
+
+fn borrowed(values: &[String]) -> Vec<&str> {
+    values.iter().map(String::as_str).collect()
+}
+
+const ANN: &str = "ann.vandenquist@example.org";
+const BEN: &str = "ben.okonkwo@example.org";
+
+#[test]
+fn spellings_share_a_number_and_each_restores_exactly() {
+    let scratch = Scratch::new();
+    let vault = Vault::open(&scratch.store, "a").unwrap();
+    assert_eq!(
+        assign(&vault, &["a@x.org", "b@x.org", "A@x.org", "a@x.org"]),
+        ["EMAIL_1", "EMAIL_2", "EMAIL_1b", "EMAIL_1"]
+    );
+
+    let later = Vault::open(&scratch.reopen(), "a").unwrap();
+    assert_eq!(assign(&later, &["A@X.org", "A@x.org"]), ["EMAIL_1c", "EMAIL_1b"]);
+    assert_eq!(entry(&vault, "EMAIL_1c").raw, "A@X.org");
+    assert_eq!(meaning(&vault, "EMAIL_3"), Meaning::Unknown);
+}
+
+#[test]
+fn numbers_count_across_scopes_and_apart_for_tenants() {
+    let scratch = Scratch::new();
+    let (first, second) =
+        (Vault::open(&scratch.store, "a").unwrap(), Vault::open(&scratch.store, "b").unwrap());
+    let stranger = Vault::open(&scratch.store.for_tenant("other"), "a").unwrap();
+    assert_eq!(assign(&first, &[ANN]), ["EMAIL_1"]);
+    assert!(!recalls(&second.view().unwrap(), ANN));
+    assert_eq!(assign(&second, &[ANN]), ["EMAIL_2"]);
+    assert_eq!(meaning(&second, "EMAIL_1"), Meaning::Foreign);
+    assert_eq!(meaning(&stranger, "EMAIL_1"), Meaning::Unknown);
+    assert_eq!(assign(&stranger, &[BEN]), ["EMAIL_1"]);
+}
+
+#[test]
+fn writers_at_once_agree_through_many_merges() {
+    let scratch = Scratch::new();
+    let values = addresses(0..600);
+    let seen: Vec<Vec<String>> = std::thread::scope(|threads| {
+        let writers = [7, 13, 50].map(|size| {
+            let (store, values) = (scratch.reopen(), borrowed(&values));
+            threads.spawn(move || {
+                let vault = Vault::open(&store, "a").unwrap();
+                values.chunks(size).flat_map(|chunk| assign(&vault, chunk)).collect()
+            })
+        });
+        writers.map(|writer| writer.join().unwrap()).into()
+    });
+    assert!(seen.iter().all(|names| *names == seen[0]));
+    let vault = Vault::open(&scratch.store, "a").unwrap();
+    for (name, value) in seen[0].iter().zip(&values) {
+        assert_eq!(entry(&vault, name).raw, *value);
+        assert!(recalls(&vault.view().unwrap(), value));
+    }
+}
+
+#[test]
+fn a_view_outlives_the_merge_of_its_runs() {
+    let scratch = Scratch::new();
+    let (reader, writer) =
+        (Vault::open(&scratch.store, "a").unwrap(), Vault::open(&scratch.reopen(), "a").unwrap());
+    let early = addresses(0..100);
+    assign(&writer, &borrowed(&early));
+    let view = reader.view().unwrap();
+    assign(&writer, &borrowed(&addresses(100..500)));
+    assert!(early.iter().all(|value| recalls(&view, value)));
+    view.check().unwrap();
+}
+
+#[test]
+fn a_guess_spreads_only_once_it_is_sure_and_sources_add_up() {
+    let scratch = Scratch::new();
+    let vault = Vault::open(&scratch.store, "a").unwrap();
+    assert_eq!(assign_from(&vault, "logs", Standing::Local, &[ANN]), ["EMAIL_1"]);
+    assert!(!recalls(&vault.view().unwrap(), ANN));
+    assert_eq!(assign(&vault, &[ANN]), ["EMAIL_1"]);
+    assert!(recalls(&vault.view().unwrap(), ANN));
+    assert_eq!(entry(&vault, "EMAIL_1").servers().collect::<Vec<_>>(), ["logs", "crm"]);
+}
+
+#[test]
+fn forgetting_reaches_other_processes_and_frees_no_number() {
+    let scratch = Scratch::new();
+    let (running, admin) =
+        (Vault::open(&scratch.store, "a").unwrap(), Vault::open(&scratch.reopen(), "a").unwrap());
+    assign(&running, &[ANN, BEN]);
+    let found = admin.search(|_, entry| entry.value() == ANN).unwrap();
+    admin.forget(&[found[0].0], &[]).unwrap();
+    assert_eq!(meaning(&running, "EMAIL_1"), Meaning::Forgotten);
+    assert!(!recalls(&running.view().unwrap(), ANN));
+    assert!(recalls(&running.view().unwrap(), BEN));
+    assert_eq!(assign(&running, &[ANN, BEN]), ["EMAIL_3", "EMAIL_2"]);
+
+    assert!(Vault::forget_scope(&scratch.reopen(), "a").unwrap());
+    assert!(Vault::stats(&scratch.store).unwrap().is_empty());
+    assert_eq!(meaning(&running, "EMAIL_2"), Meaning::Unknown);
+    assert_eq!(assign(&running, &[BEN]), ["EMAIL_4"]);
+}
+
+#[test]
+fn an_allowed_value_is_not_sought_and_still_restores() {
+    let scratch = Scratch::new();
+    let vault = Vault::open(&scratch.store, "a").unwrap();
+    assign(&vault, &[ANN]);
+    vault.allow(&[&ANN.to_uppercase()]).unwrap();
+    assert!(vault.view().unwrap().allows(ANN));
+    assert!(!recalls(&vault.view().unwrap(), ANN));
+    assert_eq!(entry(&vault, "EMAIL_1").raw, ANN);
+    assert_eq!(vault.forget(&[], &[ANN]).unwrap(), 1);
+    assert!(recalls(&vault.view().unwrap(), ANN));
+}
+
+#[test]
+fn a_moved_row_or_a_lost_page_is_damage() {
+    let scratch = Scratch::new();
+    let vault = Vault::open(&scratch.store, "a").unwrap();
+    let values = addresses(0..100);
+    assign(&vault, &borrowed(&values));
+    let tamper = |sql: &str| vault.database.write("test", |tx| tx.execute(sql, params![])).unwrap();
+    tamper("UPDATE entries SET number = 999 WHERE number = 1");
+    assert!(vault.view().unwrap().resolve(Placeholder::from_name("EMAIL_999").unwrap()).is_err());
+
+    tamper("DELETE FROM pages WHERE page >= 0");
+    let view = vault.view().unwrap();
+    assert!(!recalls(&view, &values[5]));
+    assert!(view.check().is_err());
+}
+
+#[test]
+fn a_restored_backup_skips_the_numbers_and_letters_it_missed() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = || Vault::open(&Store::open(Location::at(folder.path())).unwrap(), "a").unwrap();
+    let (database, backup) = (folder.path().join("vault.db"), folder.path().join("backup"));
+    assign(&open(), &["a@x.org"]);
+    std::fs::copy(&database, &backup).unwrap();
+    assert_eq!(assign(&open(), &["b@x.org", "A@x.org"]), ["EMAIL_2", "EMAIL_1b"]);
+
+    std::fs::copy(&backup, &database).unwrap();
+    assert_eq!(
+        assign(&open(), &["c@x.org", "a@X.org", "a@x.org"]),
+        ["EMAIL_3", "EMAIL_4", "EMAIL_1"]
+    );
+    assert_eq!(meaning(&open(), "EMAIL_2"), Meaning::Unknown);
+}
+
+#[test]
+fn a_lost_keyring_is_not_started_afresh() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = || Vault::open(&Store::open(Location::at(folder.path())).unwrap(), "a");
+    assign(&open().unwrap(), &[ANN]);
+    std::fs::remove_file(folder.path().join("keys.db")).unwrap();
+    assert!(matches!(open(), Err(Error::Store(store::Error::Damaged(_)))));
+}

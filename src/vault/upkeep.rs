@@ -1,0 +1,134 @@
+//! Looking after stored values: counting, finding, allowing and forgetting them.
+//!
+//! These read every value of a scope. They are rare, and need no index of their own.
+
+use std::collections::BTreeMap;
+
+use super::counters::Counters;
+use super::entry::{self, Entry};
+use super::record::Record;
+use super::scope::Scope;
+use super::{Error, Placeholder, SCHEMA, Vault, runs};
+use crate::store::{Store, Transaction};
+
+/// What one scope holds.
+pub struct Stats {
+    pub scope: String,
+    /// How many spellings there are of each series.
+    pub values: BTreeMap<String, u64>,
+    pub forgotten: u64,
+    pub allowed: usize,
+}
+
+impl Vault {
+    /// Every scope of the store's tenant, by name.
+    pub fn stats(store: &Store) -> Result<Vec<Stats>, Error> {
+        let database = store.database(&SCHEMA)?;
+        let sql = "SELECT series, COUNT(sealed), COUNT(*) FROM entries WHERE tenant = ?1 AND scope = ?2 GROUP BY series";
+        let mut all = Vec::new();
+        for scope in Scope::all(store, &database)? {
+            let about = database.read(|tx| scope.about(tx))?;
+            let mut stats = Stats {
+                scope: about.name,
+                values: BTreeMap::new(),
+                forgotten: 0,
+                allowed: about.allowed.len(),
+            };
+            database.read(|tx| {
+                tx.each(sql, &scope.params(), |row| {
+                    stats.values.insert(row.text(0)?.to_owned(), row.int(1)? as u64);
+                    stats.forgotten += (row.int(2)? - row.int(1)?) as u64;
+                    Ok(())
+                })
+            })?;
+            stats.values.retain(|_, count| *count > 0);
+            all.push(stats);
+        }
+        all.sort_by(|a, b| a.scope.cmp(&b.scope));
+        Ok(all)
+    }
+
+    /// Removes a scope's values and destroys its keys. Returns whether there was such a scope.
+    pub fn forget_scope(store: &Store, name: &str) -> Result<bool, Error> {
+        let database = store.database(&SCHEMA)?;
+        let scope = Scope::find(store, &database, name)?;
+        Ok(scope.map(|scope| scope.destroy(store, &database)).transpose()?.is_some())
+    }
+
+    /// The stored values that are `wanted`.
+    pub fn search(
+        &self,
+        wanted: impl Fn(Placeholder, &Entry) -> bool,
+    ) -> Result<Vec<(Placeholder, Entry)>, Error> {
+        let (scope, mut found) = (self.view()?.index.scope.clone(), Vec::new());
+        self.database.snapshot(|tx| {
+            entry::each(tx, &scope, |placeholder, entry| {
+                if wanted(placeholder, &entry) {
+                    found.push((placeholder, entry));
+                }
+            })
+        })?;
+        found.sort_by_key(|(placeholder, _)| *placeholder);
+        Ok(found)
+    }
+
+    /// Stops hiding these values, in any letter case. Their placeholders still restore.
+    pub fn allow(&self, values: &[&str]) -> Result<(), Error> {
+        self.rewrite(|_, _, allowed| {
+            allowed.extend(values.iter().map(|value| value.to_lowercase()));
+            allowed.sort();
+            allowed.dedup();
+            Ok(())
+        })
+    }
+
+    /// Leaves a tombstone for each placeholder, and ends the allowance of each of `values`. Returns
+    /// how many allowances that was.
+    pub fn forget(&self, placeholders: &[Placeholder], values: &[&str]) -> Result<usize, Error> {
+        let ended = self.rewrite(|tx, scope, allowed| {
+            placeholders
+                .iter()
+                .try_for_each(|&placeholder| entry::replace(tx, scope, placeholder, None))?;
+            let unwanted =
+                |allowed: &mut String| values.iter().any(|value| value.to_lowercase() == *allowed);
+            Ok(allowed.extract_if(.., unwanted).count())
+        })?;
+        self.database.scrub()?;
+        Ok(ended)
+    }
+
+    /// Changes the entries or the allowed values, then builds the index anew from them.
+    fn rewrite<T>(
+        &self,
+        change: impl FnOnce(&mut Transaction, &Scope, &mut Vec<String>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let scope = self.view()?.index.scope.clone();
+        self.database.write(&scope.lock(), |tx| {
+            let mut about = scope.about(tx)?;
+            let outcome = change(tx, &scope, &mut about.allowed)?;
+            scope.set_about(tx, &about)?;
+
+            let (mut counters, mut records) = (Counters::read(tx, &scope.tenant)?, Vec::new());
+            let mut failure = Ok(());
+            entry::each(tx, &scope, |placeholder, entry| match counters.slot(placeholder) {
+                Ok(slot) => {
+                    records.extend(Record::of_entry(&scope, placeholder.series, slot, &entry));
+                    if entry.is_sought()
+                        && about.allowed.binary_search(&entry.value().to_lowercase()).is_err()
+                    {
+                        records.extend(Record::of_value(
+                            &scope,
+                            placeholder.series,
+                            slot,
+                            entry.value(),
+                        ));
+                    }
+                }
+                Err(error) => failure = Err(error),
+            })?;
+            failure?;
+            runs::replace(tx, &scope, records)?;
+            Ok(outcome)
+        })
+    }
+}
