@@ -1,5 +1,6 @@
 //! A privacy proxy for MCP.
 
+mod audit;
 #[cfg(unix)]
 mod code;
 mod detect;

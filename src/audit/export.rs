@@ -1,0 +1,312 @@
+//! The log as a file that needs no secret to read or to check.
+//!
+//! A JSON Lines export opens with a signed checkpoint, has a line for each record, and closes with
+//! a signature over all that came before. A header is copied byte for byte, since those bytes are
+//! what was hashed. CSV is for spreadsheets, and cannot be verified.
+
+use std::borrow::Cow;
+use std::io::{BufRead, Write};
+use std::ops::ControlFlow;
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use ring::digest::{Context, SHA256};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::checkpoint::Checkpoint;
+use super::filter::Filter;
+use super::keys::{PublicKey, Statement};
+use super::reader::{Coverage, Reader};
+use super::record::{Content, Digest, Header, Pieces, Record};
+use super::tally::Counts;
+use super::verify::{Fault, Verified, Walk};
+use super::{Error, FORMAT};
+
+impl Reader {
+    /// Writes the matching records as JSON Lines. An altered record is left out and counted, and
+    /// the gap then fails the export's verification.
+    pub fn export_lines(&self, filter: &Filter, out: &mut dyn Write) -> Result<Coverage, Error> {
+        let (tables, needle) = (&self.tables, filter.needle());
+        let (mut coverage, mut digest) = (Coverage::default(), Context::new(&SHA256));
+        let mut write = |line: &[u8]| {
+            digest.update(line);
+            digest.update(b"\n");
+            out.write_all(line).and_then(|()| out.write_all(b"\n"))
+        };
+        tables.database.snapshot(|tx| {
+            let signed = tables.extent(tx)?.sign(&tables.keys);
+            tables.database.sync()?;
+            let is_extract = *filter != Filter::default();
+            write(&line(&Opening {
+                standin_audit: FORMAT,
+                is_extract,
+                signed: raw(signed.as_bytes())?,
+            })?)?;
+            tables.scan(tx, filter.scan(), |tx, mut row| {
+                let read = || {
+                    let (header, json) = tables.header(&mut row)?;
+                    if !filter.takes_header(&header) {
+                        return Ok(None);
+                    }
+                    let content = tables.content(tx, row, (&header, &json), u64::MAX)?;
+                    Ok(Some((Record { header, content }, json)))
+                };
+                match read() {
+                    Ok(Some((record, json)))
+                        if needle.as_ref().is_none_or(|n| n.is_in(&record)) =>
+                    {
+                        coverage.records += 1;
+                        write(&line(&Line::of(&record, &json)?)?)?;
+                    }
+                    Ok(_) => {}
+                    Err(Error::Tampered(_)) => coverage.damaged += 1,
+                    Err(error) => return Err(error),
+                }
+                Ok(ControlFlow::Continue(()))
+            })
+        })?;
+        let signature = tables.keys.sign(Statement::Export, digest.finish().as_ref());
+        out.write_all(&line(&Closing { closing_signature: signature })?)?;
+        out.write_all(b"\n")?;
+        Ok(coverage)
+    }
+
+    /// Writes the matching records as CSV in which a spreadsheet finds no formula.
+    pub fn export_csv(&self, filter: &Filter, out: &mut dyn Write) -> Result<Coverage, Error> {
+        let failure = |error: csv::Error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => Error::Io(error),
+            _ => Error::Io(std::io::ErrorKind::InvalidData.into()),
+        };
+        // Quoted throughout, so that no separator that a spreadsheet prefers starts a new cell.
+        let mut table =
+            csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(out);
+        table.write_record(COLUMNS.split(' ')).map_err(failure)?;
+        let coverage = self
+            .each(filter, |record| table.write_record(cells(record).map(inert)).map_err(failure))?;
+        table.flush()?;
+        Ok(coverage)
+    }
+}
+
+/// Checks a JSON Lines export with nothing but the public key, and against a checkpoint that was
+/// kept elsewhere. `progress` hears the number of records checked.
+pub fn verify_export(
+    mut export: impl BufRead,
+    key: PublicKey,
+    kept: Option<&Checkpoint>,
+    mut progress: impl FnMut(u64),
+) -> Result<Verified, Error> {
+    let mut lines = Lines { input: &mut export, text: Vec::new(), number: 0 };
+    lines.advance()?;
+    let opening: Opening = serde_json::from_slice(&lines.text).map_err(|_| Error::NotExport)?;
+    if opening.standin_audit > FORMAT {
+        return Err(Error::Newer(opening.standin_audit));
+    }
+    let extent = match Checkpoint::read(opening.signed.get().as_bytes(), key) {
+        Err(Error::NotCheckpoint | Error::BadSignature) => return Err(Fault::Checkpoint.into()),
+        extent => extent?,
+    };
+    let (is_extract, mut walk) = (opening.is_extract, Walk::new(&extent, kept));
+    let mut digest = Context::new(&SHA256);
+    let closing = loop {
+        digest.update(&lines.text);
+        digest.update(b"\n");
+        if !lines.advance()? {
+            break None;
+        }
+        let Ok(line) = serde_json::from_slice::<Line>(&lines.text) else {
+            let closing = serde_json::from_slice::<Closing>(&lines.text);
+            break Some(closing.map_err(|_| Fault::Line(lines.number))?);
+        };
+        let header = line.check(key, lines.number)?;
+        walk.verified.erased += u64::from(line.erasure.is_some());
+        match is_extract {
+            true => walk.verified.records += 1,
+            false => walk.step(&header, line.hash).or_else(|fault| lines.explain(fault))?,
+        }
+        progress(walk.verified.records);
+    };
+    if lines.advance()? {
+        return Err(Fault::Line(lines.number).into());
+    }
+    let verified =
+        if is_extract { Verified { is_extract, ..walk.verified } } else { walk.finish()? };
+    let digest = digest.finish();
+    match closing.map(|closing| closing.closing_signature) {
+        Some(signature) if key.has_signed(Statement::Export, digest.as_ref(), &signature) => {
+            Ok(verified)
+        }
+        _ => Err(Fault::Closing.into()),
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Opening<'a> {
+    /// The format.
+    standin_audit: u32,
+    #[serde(rename = "filtered")]
+    is_extract: bool,
+    #[serde(borrow)]
+    signed: &'a RawValue,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Line<'a> {
+    #[serde(borrow)]
+    header: &'a RawValue,
+    hash: Digest,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    erasure: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    salt: Option<String>,
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    details: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    payload: Option<Cow<'a, str>>,
+    /// In place of `payload`, where that is not UTF-8.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    payload_base64: Option<String>,
+}
+
+impl<'a> Line<'a> {
+    fn of(record: &'a Record, json: &'a [u8]) -> Result<Self, Error> {
+        let body = record.body().map(|body| body.pieces());
+        let text = body.and_then(|body| str::from_utf8(body.payload).ok());
+        Ok(Self {
+            header: raw(json)?,
+            hash: Digest::of(json),
+            erasure: match &record.content {
+                Content::Erased { signature } => Some(signature.into()),
+                Content::Kept(_) => None,
+            },
+            salt: body.map(|body| hex::encode(body.salt)),
+            details: body.map(|body| raw(body.details)).transpose()?,
+            payload: text.map(Cow::from),
+            payload_base64: body
+                .filter(|_| text.is_none())
+                .map(|b| BASE64_STANDARD.encode(b.payload)),
+        })
+    }
+
+    /// The header, if the line agrees with itself.
+    fn check(&self, key: PublicKey, number: u64) -> Result<Header, Fault> {
+        let json = self.header.get();
+        let header: Header = serde_json::from_str(json).map_err(|_| Fault::Line(number))?;
+        let is_sound = match &self.erasure {
+            Some(signature) => key.has_signed(Statement::Erasure, &self.hash.0, signature),
+            None => self.commitment(&header) == Some(header.commitment),
+        };
+        match is_sound && Digest::of(json.as_bytes()) == self.hash {
+            true => Ok(header),
+            false => Err(Fault::Edited(header.name())),
+        }
+    }
+
+    fn commitment(&self, header: &Header) -> Option<Digest> {
+        let payload = match (&self.payload, &self.payload_base64) {
+            (Some(text), None) => Cow::from(text.as_bytes()),
+            (None, Some(encoded)) => BASE64_STANDARD.decode(encoded).ok()?.into(),
+            _ => return None,
+        };
+        let (salt, details) = (hex::decode(self.salt.as_ref()?).ok()?, self.details?.get());
+        let sizes = (payload.len() as u64, details.len() as u64);
+        let body = Pieces { salt: &salt, payload: &payload, details: details.as_bytes() };
+        (sizes == (header.payload_size, header.details_size)).then(|| body.commitment())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Closing {
+    closing_signature: String,
+}
+
+/// The lines of an export, without what an editor or a mail program may have added around them.
+struct Lines<'a> {
+    input: &'a mut dyn BufRead,
+    text: Vec<u8>,
+    number: u64,
+}
+
+impl Lines<'_> {
+    /// Moves to the next line that is not blank, if there is one.
+    fn advance(&mut self) -> Result<bool, Error> {
+        self.text.clear();
+        while self.text.is_empty() {
+            if self.input.read_until(b'\n', &mut self.text)? == 0 {
+                return Ok(false);
+            }
+            self.number += 1;
+            if self.number == 1 && self.text.starts_with("\u{feff}".as_bytes()) {
+                self.text.drain(..3);
+            }
+            self.text.truncate(self.text.trim_ascii_end().len());
+        }
+        Ok(true)
+    }
+
+    /// Fails with `fault`, unless a record that seemed removed turns up further on.
+    fn explain(&mut self, fault: Fault) -> Result<(), Error> {
+        let Fault::Removed(name) = fault else { return Err(fault.into()) };
+        while self.advance()? {
+            let line = serde_json::from_slice::<Line>(&self.text).ok();
+            let header = line.and_then(|line| serde_json::from_str(line.header.get()).ok());
+            if header.as_ref().map(Header::name) == Some(name) {
+                return Err(Fault::Reordered(name).into());
+            }
+        }
+        Err(fault.into())
+    }
+}
+
+fn raw(json: &[u8]) -> Result<&RawValue, std::io::Error> {
+    Ok(serde_json::from_slice(json)?)
+}
+
+fn line(value: &impl Serialize) -> Result<Vec<u8>, std::io::Error> {
+    Ok(serde_json::to_vec(value)?)
+}
+
+fn cells(record: &Record) -> [String; 17] {
+    let (header, body) = (&record.header, record.body());
+    let details = body.map(|body| body.details()).unwrap_or_default();
+    let list = |counts: Counts| counts.iter().map(|(k, n)| format!("{k} {n}")).collect::<Vec<_>>();
+    let mut rules: Vec<_> = header.fired.iter().map(|fired| fired.rule.as_str()).collect();
+    rules.dedup();
+    let restored = details.restored.iter().map(|r| format!("{} in {}", r.placeholder, r.argument));
+    [
+        header.name().to_string(),
+        header.time.into(),
+        header.event.to_string(),
+        header.scope.clone(),
+        header.identity.clone(),
+        header.server.clone(),
+        header.method.clone(),
+        header.tool.clone(),
+        header.call.map(String::from).unwrap_or_default(),
+        header.policy.clone(),
+        header.report_only.to_string(),
+        list(header.found()).join(", "),
+        rules.join(", "),
+        restored.collect::<Vec<_>>().join(", "),
+        details.reason,
+        body.is_none().to_string(),
+        String::from_utf8_lossy(body.map_or(&[], |body| body.payload())).into_owned(),
+    ]
+}
+
+/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+fn inert(mut cell: String) -> String {
+    let start = cell.trim_start_matches(|c: char| c.is_whitespace() || c.is_control());
+    if start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+        || cell.starts_with(['\t', '\r'])
+    {
+        cell.insert(0, '\'');
+    }
+    cell
+}
+
+const COLUMNS: &str = "record time event scope identity server method tool call policy \
+    report_only found rules restored reason erased payload";

@@ -1,0 +1,203 @@
+//! Appending, from any number of threads.
+//!
+//! The thread that finds no commit under way commits everything that waits, its own record
+//! included. So a lone append never changes threads, and a crowd shares one commit. Signing,
+//! syncing and pruning happen on a thread of their own, which sleeps while nothing is written.
+
+use std::sync::{Arc, OnceLock};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use super::Error;
+use super::chain::{Draft, Head};
+use super::entry::{Entry, Event};
+use super::retention::Retention;
+use super::tables::Tables;
+use super::time::Time;
+use crate::store::Store;
+
+/// One writer of one tenant's log. Dropping it signs and syncs what it wrote.
+pub struct Log {
+    shared: Arc<Shared>,
+    upkeep: Option<JoinHandle<()>>,
+}
+
+impl Log {
+    /// Opens the log. It takes a chain only when it first appends.
+    pub fn open(store: &Store, retention: Retention) -> Result<Self, Error> {
+        let shared = Arc::new(Shared {
+            tables: Tables::open(store)?,
+            retention,
+            state: Mutex::default(),
+            committed: Condvar::new(),
+            needs_upkeep: Condvar::new(),
+        });
+        let thread = std::thread::Builder::new().name("audit".into());
+        let kept = shared.clone();
+        Ok(Self { upkeep: Some(thread.spawn(move || kept.keep_up())?), shared })
+    }
+
+    /// Records an entry. Once this returns, the record outlives the process; within about a second
+    /// it is signed, and outlives a power cut.
+    pub fn append(&self, entry: &Entry) -> Result<Receipt, Error> {
+        self.shared.append(entry).map(|()| Receipt(()))
+    }
+
+    /// Erases the bodies of the records with these ids, and says how many still had one.
+    /// `author` says who asks, and is recorded first.
+    pub fn erase(&self, ids: &[i64], author: &Entry) -> Result<u64, Error> {
+        let reason = format!("the contents of {} records", ids.len());
+        self.append(&Entry { event: Event::Erase, reason: &reason, ..*author })?;
+        self.shared.tables.erase(ids)
+    }
+
+    /// Removes the records before `time`, then the oldest until at most `bytes` are left, and says
+    /// how many went.
+    pub fn prune(&self, before: Time, bytes: u64) -> Result<u64, Error> {
+        self.shared.prune(before, bytes, || true)
+    }
+}
+
+impl Drop for Log {
+    fn drop(&mut self) {
+        self.shared.state.lock().closed_at = Some(Instant::now());
+        self.shared.needs_upkeep.notify_one();
+        // A panic there has been printed, and the records are committed regardless.
+        let _ = self.upkeep.take().map(JoinHandle::join);
+    }
+}
+
+/// Proof that something is on the record. Only [`Log::append`] makes one.
+#[derive(Debug)]
+pub struct Receipt(());
+
+struct Shared {
+    tables: Tables,
+    retention: Retention,
+    state: Mutex<State>,
+    committed: Condvar,
+    needs_upkeep: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    waiting: Vec<Draft>,
+    /// Where the threads behind `waiting` will find how their commit went.
+    outcome: Arc<OnceLock<Result<(), String>>>,
+    is_committing: bool,
+    head: Option<Head>,
+    is_unsigned: bool,
+    sync_has_failed: bool,
+    closed_at: Option<Instant>,
+}
+
+impl Shared {
+    fn append(&self, entry: &Entry) -> Result<(), Error> {
+        let draft = self.tables.draft(entry).map_err(|error| Error::Unwritable(cause(error)))?;
+        let mut state = self.state.lock();
+        state.waiting.push(draft);
+        let outcome = state.outcome.clone();
+        loop {
+            match outcome.get() {
+                Some(outcome) => return outcome.clone().map_err(Error::Unwritable),
+                None if state.is_committing => self.committed.wait(&mut state),
+                None => self.commit_waiting(&mut state),
+            }
+        }
+    }
+
+    fn commit_waiting(&self, state: &mut MutexGuard<State>) {
+        let mut drafts = std::mem::take(&mut state.waiting);
+        let outcome = std::mem::take(&mut state.outcome);
+        let (head, sync_has_failed) = (state.head.take(), state.sync_has_failed);
+        state.is_committing = true;
+        let result = MutexGuard::unlocked(state, || {
+            if sync_has_failed {
+                self.tables.database.sync()?;
+            }
+            self.tables.commit(head.as_ref(), &mut drafts)
+        });
+        state.is_committing = false;
+        state.head = head;
+        outcome.get_or_init(|| {
+            state.head = Some(result.map_err(cause)?);
+            state.sync_has_failed &= !sync_has_failed;
+            if !std::mem::replace(&mut state.is_unsigned, true) {
+                self.needs_upkeep.notify_one();
+            }
+            Ok(())
+        });
+        self.committed.notify_all();
+    }
+
+    fn keep_up(&self) {
+        let mut last_complaint = String::new();
+        let mut complain = |outcome: Result<(), Error>| {
+            let Err(complaint) = outcome.map_err(cause) else { return };
+            if complaint != last_complaint {
+                let line = format!("standin: the audit log needs attention: {complaint}\n");
+                let _ = std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes());
+                last_complaint = complaint;
+            }
+        };
+        let mut state = self.state.lock();
+        loop {
+            let is_open = |state: &mut State| state.closed_at.is_none();
+            self.needs_upkeep.wait_while(&mut state, |state| is_open(state) && !state.is_unsigned);
+            self.needs_upkeep.wait_while_for(&mut state, is_open, SYNC_INTERVAL);
+            if !std::mem::take(&mut state.is_unsigned) {
+                break;
+            }
+            MutexGuard::unlocked(&mut state, || complain(self.sign_and_retain()));
+        }
+        if let Some(head) = &state.head {
+            complain(self.tables.write(|tx| self.tables.release(tx, head)));
+        }
+    }
+
+    fn sign_and_retain(&self) -> Result<(), Error> {
+        let tables = &self.tables;
+        let signed = tables.write(|tx| {
+            let extent = tables.extent(tx)?;
+            tables.save(tx, &extent)?;
+            tables.sweep_uploads(tx)?;
+            tables.overdue(tx, &extent, self.retention)
+        });
+        tables.database.sync().inspect_err(|_| self.state.lock().sync_has_failed = true)?;
+        if let Some((before, bytes)) = signed? {
+            let has_time = || self.state.lock().closed_at.is_none_or(|at| at.elapsed() < LAST_CALL);
+            self.prune(before, bytes, has_time)?;
+        }
+        Ok(())
+    }
+
+    fn prune(&self, before: Time, bytes: u64, has_time: impl Fn() -> bool) -> Result<u64, Error> {
+        let (mut count, mut until) = (0, None);
+        while has_time()
+            && let Some((removed, newest)) = self.tables.prune_some(before, bytes)?
+        {
+            (count, until) = (count + removed, Some(newest));
+            // Also the pause in which other processes get to write.
+            self.tables.database.sync()?;
+        }
+        if let Some(until) = until {
+            let reason = format!("{count} records, up to {}", until.brief());
+            self.append(&Entry { reason: &reason, ..Entry::new(Event::Prune) })?;
+        }
+        Ok(count)
+    }
+}
+
+fn cause(error: Error) -> String {
+    match error {
+        Error::Unwritable(cause) => cause,
+        error => error.to_string(),
+    }
+}
+
+const SYNC_INTERVAL: Duration = Duration::from_secs(1);
+
+/// How long pruning may hold up the end of a process. The next writer goes on with it.
+const LAST_CALL: Duration = Duration::from_millis(300);

@@ -1,0 +1,182 @@
+//! Checking that the log is as it was written, and naming the first record that is not.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+
+use super::Error;
+use super::checkpoint::{Checkpoint, Mark};
+use super::reader::Reader;
+use super::record::{Content, Digest, Header, Name};
+use super::tables::{Load, Scan};
+use super::time::Time;
+use crate::store::Transaction;
+
+/// What a check went through without finding a fault.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Verified {
+    pub records: u64,
+    pub chains: u64,
+    /// Records whose body was erased, under signature.
+    pub erased: u64,
+    /// Records that retention removed, under signature.
+    pub pruned: u64,
+    /// Whether it was a filtered export, which cannot show that nothing is missing.
+    pub is_extract: bool,
+}
+
+/// The first sign that the log is not as it was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    #[error("record {0} was edited")]
+    Edited(Name),
+    #[error("record {0} was removed")]
+    Removed(Name),
+    #[error("record {0} was reordered: it is not at its place in the chain")]
+    Reordered(Name),
+    #[error("record {first} was removed, with the rest of its chain: the tail is cut, and reached {end} on {}", time.brief())]
+    Cut { first: Name, end: Name, time: Time },
+    #[error("record {0}, or one before it, was edited: the chain is not the one that was signed")]
+    Rewritten(Name),
+    #[error("the entry for the end of chain {0} was edited or removed")]
+    Head(i64),
+    #[error("the log's signed checkpoint was edited or removed")]
+    Checkpoint,
+    #[error("the counts for the hour from {} were edited", .0.brief())]
+    Counts(Time),
+    #[error("line {0} of the export was edited or added")]
+    Line(u64),
+    #[error(
+        "the export was edited or cut short: its closing signature is missing or does not match"
+    )]
+    Closing,
+}
+
+impl Reader {
+    /// Checks every record against its chain, and the chains against the log's own checkpoint and
+    /// against one that was kept elsewhere. `progress` hears the number of records checked.
+    pub fn verify(
+        &self,
+        kept: Option<&Checkpoint>,
+        mut progress: impl FnMut(u64),
+    ) -> Result<Verified, Error> {
+        let tables = &self.tables;
+        tables.database.snapshot(|tx| {
+            let (signed, extent) = (tables.checkpoint(tx)?, tables.extent(tx)?);
+            let mut walk = Walk::new(&extent, [&signed].into_iter().chain(kept));
+            let outcome = tables.scan(tx, Scan::ALL, |tx, mut row| {
+                let (header, json) = tables.header(&mut row).map_err(|f| walk.first_of(f))?;
+                walk.step(&header, Digest::of(&json))?;
+                match tables.content(tx, row, (&header, &json), u64::MAX)? {
+                    Content::Kept(body) if body.pieces().commitment() == header.commitment => {}
+                    Content::Kept(_) => return Err(Fault::Edited(header.name()).into()),
+                    Content::Erased { .. } => walk.verified.erased += 1,
+                }
+                progress(walk.verified.records);
+                Ok::<_, Error>(ControlFlow::Continue(()))
+            });
+            if let Err(Error::Tampered(Fault::Removed(name))) = outcome
+                && self.holds(tx, name)?
+            {
+                return Err(Fault::Reordered(name).into());
+            }
+            outcome?;
+            let ends = walk.ends.clone();
+            let verified = walk.finish()?;
+            self.verify_summaries(tx, ends)?;
+            Ok(verified)
+        })
+    }
+
+    /// Whether a record is anywhere in the log.
+    fn holds(&self, tx: &mut Transaction, name: Name) -> Result<bool, Error> {
+        let mut is_found = false;
+        self.tables.scan(tx, Scan { load: Load::Headers, ..Scan::ALL }, |_, row| {
+            is_found |= row.name == name;
+            Ok::<_, Error>(ControlFlow::Continue(()))
+        })?;
+        Ok(is_found)
+    }
+
+    /// Checks the heads against where the chains were found to end, and the hourly counts.
+    fn verify_summaries(
+        &self,
+        tx: &mut Transaction,
+        mut ends: BTreeMap<u32, Mark>,
+    ) -> Result<(), Error> {
+        for head in self.tables.heads(tx)? {
+            let head = head?;
+            if ends.remove(&head.chain) != Some(head.end) {
+                return Err(Fault::Head(head.chain.into()).into());
+            }
+        }
+        let mut fault = ends.into_keys().next().map(|chain| Fault::Head(chain.into()));
+        self.tables.each_tally(tx, i64::MIN, |hour, tally| {
+            if tally.is_none() {
+                fault.get_or_insert(Fault::Counts(Time::from_hour(hour)));
+            }
+        })?;
+        fault.map_or(Ok(()), |fault| Err(fault.into()))
+    }
+}
+
+/// Follows all the chains at once, through records in the order of time.
+pub(super) struct Walk<'a> {
+    pub verified: Verified,
+    ends: BTreeMap<u32, Mark>,
+    /// The checkpoints that the chains must pass through.
+    witnesses: Vec<&'a Checkpoint>,
+}
+
+impl<'a> Walk<'a> {
+    /// A walk from where `extent` says that the chains begin.
+    pub fn new(extent: &'a Checkpoint, others: impl IntoIterator<Item = &'a Checkpoint>) -> Self {
+        let ends: BTreeMap<_, _> =
+            extent.chains.iter().map(|(c, span)| (*c, span.pruned)).collect();
+        let pruned = ends.values().map(|mark| mark.sequence).sum();
+        let witnesses = others.into_iter().chain([extent]).collect();
+        Self { verified: Verified { pruned, ..Verified::default() }, ends, witnesses }
+    }
+
+    pub fn step(&mut self, header: &Header, hash: Digest) -> Result<(), Fault> {
+        let (chain, end) = (header.chain, self.ends.entry(header.chain).or_default());
+        if header.sequence <= end.sequence {
+            return Err(Fault::Reordered(header.name()));
+        }
+        if header.sequence > end.sequence + 1 {
+            return Err(Fault::Removed(Name { chain, sequence: end.sequence + 1 }));
+        }
+        if header.previous != end.hash {
+            return Err(Fault::Edited(Name { chain, sequence: end.sequence.max(1) }));
+        }
+        *end = Mark::of(header, hash);
+        let mut signed = self.witnesses.iter().filter_map(|witness| witness.chains.get(&chain));
+        if signed.any(|span| span.end.sequence == end.sequence && span.end != *end) {
+            return Err(Fault::Rewritten(header.name()));
+        }
+        self.verified.records += 1;
+        Ok(())
+    }
+
+    /// Checks that every chain was followed as far as it was signed.
+    pub fn finish(mut self) -> Result<Verified, Fault> {
+        for witness in &self.witnesses {
+            for (&chain, span) in &witness.chains {
+                let reached = self.ends.get(&chain).map_or(0, |mark| mark.sequence);
+                if reached < span.end.sequence {
+                    let first = Name { chain, sequence: reached + 1 };
+                    let end = Name { chain, sequence: span.end.sequence };
+                    return Err(Fault::Cut { first, end, time: witness.time });
+                }
+            }
+        }
+        self.verified.chains = self.ends.len() as u64;
+        Ok(self.verified)
+    }
+
+    /// Of two records that changed places, the earlier is the one to name.
+    fn first_of(&self, fault: Fault) -> Fault {
+        let Fault::Reordered(Name { chain, sequence }) = fault else { return fault };
+        let next = self.ends.get(&chain).map_or(0, |mark| mark.sequence) + 1;
+        Fault::Reordered(Name { chain, sequence: sequence.min(next) })
+    }
+}
