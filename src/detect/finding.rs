@@ -22,6 +22,11 @@ impl Finding {
     pub fn new(range: Range<usize>, kind: Kind, rule: &'static str, standing: Standing) -> Self {
         Self { range, kind, rule, standing, decoded: None }
     }
+
+    /// The value itself, given the text that it was found in.
+    pub fn value<'a>(&'a self, text: &'a str) -> &'a str {
+        self.decoded.as_ref().map_or_else(|| &text[self.range.clone()], |decoded| &decoded.value)
+    }
 }
 
 /// How far a finding can be trusted, and so how far it may spread.

@@ -1,0 +1,110 @@
+//! A user's own kinds: patterns, and lists of words and phrases.
+//!
+//! A list may hold a whole staff directory. An automaton for it would be slow to build and miss
+//! other accents, so each word of the text is folded and looked up instead: the cost of a scan does
+//! not grow with the list.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use foldhash::HashMap;
+use regex::Regex;
+
+use super::fold::fold_into;
+use super::{Error, Finding, Standing};
+use crate::kind::Kind;
+
+/// A user's regular expression.
+#[derive(Debug)]
+pub struct Pattern {
+    kind: Kind,
+    regex: Regex,
+}
+
+impl Pattern {
+    pub fn new(kind: Kind, source: &str) -> Result<Self, Error> {
+        let invalid = |reason| Error::InvalidPattern { kind, reason };
+        let regex = Regex::new(source).map_err(|error| invalid(error.to_string()))?;
+        match regex.is_match("") {
+            true => Err(invalid("it matches empty text".into())),
+            false => Ok(Self { kind, regex }),
+        }
+    }
+
+    pub fn find(&self, text: &str, out: &mut Vec<Finding>) {
+        let finding = |range| Finding::new(range, self.kind, "custom.pattern", Standing::Sure);
+        let matches = self.regex.captures_iter(text);
+        let values = matches.map(|groups| groups.name("value").unwrap_or(groups.get_match()));
+        out.extend(values.filter(|value| !value.is_empty()).map(|value| finding(value.range())));
+    }
+}
+
+/// Phrases that are matched as whole words, whatever their case, accents and spacing.
+#[derive(Debug)]
+pub struct Phrases<T> {
+    /// By the hash of each phrase's first word, first two words and so on; `None` until it is whole.
+    steps: HashMap<u64, Option<T>>,
+}
+
+impl<T: Copy> Phrases<T> {
+    pub fn new<'a>(phrases: impl Iterator<Item = (T, &'a str)>) -> Self {
+        let mut all = Self { steps: HashMap::default() };
+        let mut folded = String::new();
+        for (meaning, phrase) in phrases {
+            let mut key = 0;
+            for word in words(phrase, 0) {
+                key = all.step(key, &phrase[word], &mut folded);
+                all.steps.entry(key).or_default();
+            }
+            all.steps.entry(key).and_modify(|whole| *whole = whole.or(Some(meaning)));
+        }
+        all
+    }
+
+    /// The longest phrase that starts at each word of a text.
+    pub fn find(&self, text: &str) -> impl Iterator<Item = (Range<usize>, T)> {
+        let mut folded = String::new();
+        let text = if self.steps.is_empty() { "" } else { text };
+        words(text, 0).filter_map(move |first| {
+            let mut key = 0;
+            let mut longest = None;
+            for word in std::iter::once(first.clone()).chain(words(text, first.end)) {
+                key = self.step(key, &text[word.clone()], &mut folded);
+                let Some(whole) = self.steps.get(&key) else { break };
+                longest = whole.map(|meaning| (first.start..word.end, meaning)).or(longest);
+            }
+            longest
+        })
+    }
+
+    fn step(&self, key: u64, word: &str, folded: &mut String) -> u64 {
+        folded.clear();
+        fold_into(word, folded);
+        self.steps.hasher().hash_one((key, folded.as_str()))
+    }
+}
+
+/// Why a rule of this module flags a value.
+pub fn explain(rule: &str) -> Option<&'static str> {
+    Some(match rule {
+        "custom.pattern" => "it matches a pattern in the policy",
+        "custom.word" => "it is in a list in the policy",
+        _ => return None,
+    })
+}
+
+/// Runs of letters and digits, and each sign or Chinese character by itself.
+fn words(text: &str, mut from: usize) -> impl Iterator<Item = Range<usize>> {
+    let joins = |letter: char| match letter {
+        '\u{300}'..='\u{36f}' => true,
+        '\u{3040}'..='\u{9fff}' => false,
+        _ => letter.is_alphanumeric(),
+    };
+    std::iter::from_fn(move || {
+        let rest = text[from..].trim_start();
+        let first = rest.chars().next()?;
+        let length = rest.find(|letter| !joins(letter)).unwrap_or(rest.len()).max(first.len_utf8());
+        from = text.len() - rest.len() + length;
+        Some(from - length..from)
+    })
+}

@@ -1,0 +1,166 @@
+//! Escapes, percent codes, entities, colour codes and wide digits, in the text around them.
+
+use std::ops::Range;
+
+use memchr::{memchr3, memchr3_iter};
+
+use super::Unit;
+use crate::detect::Encoding;
+use crate::detect::seek::{self, byte_at, byte_before, run_end, run_start};
+use crate::detect::view::View;
+
+/// The stretches of a text that hold encoded characters, each with some text on either side.
+///
+/// They come in order, and are of bounded size. Where one had to end for its size, the next
+/// overlaps it by more than any value's length.
+pub fn windows(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let bytes = text.as_bytes();
+    let mut sites = Sites::new(text);
+    let mut pending = sites.next_from(0);
+    let mut resume = None;
+    std::iter::from_fn(move || {
+        let first = pending?;
+        let start =
+            resume.take().unwrap_or_else(|| edge_before(text, first.saturating_sub(MARGIN)));
+        let mut last = first;
+        loop {
+            pending = sites.next_from(last + 1);
+            match pending {
+                Some(next) if next - last > 2 * MARGIN => break,
+                Some(next) if next - start > LONGEST_WINDOW => {
+                    resume = Some(edge_before(text, next - OVERLAP));
+                    break;
+                }
+                Some(next) => last = next,
+                None => break,
+            }
+        }
+        let end = (last + MARGIN).min(bytes.len());
+        let reach = &bytes[..bytes.len().min(end + LONGEST_WORD)];
+        Some(start..text.floor_char_boundary(run_end(reach, end, |byte| !is_edge(byte))))
+    })
+}
+
+/// A window with one level of every inline encoding taken off.
+pub fn decode(window: &str) -> Option<View> {
+    let bytes = window.as_bytes();
+    let starts = (0..bytes.len()).filter(|&at| MAY_START[usize::from(bytes[at])]);
+    View::new(window, starts.filter_map(|at| Some((at, unit_at(window, at)?))))
+}
+
+/// Whether an offset lies in the value of a URL's query or of a form's body.
+pub fn is_in_query(bytes: &[u8], at: usize) -> bool {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"%+._-*~,@".contains(&byte);
+    let before = &bytes[at.saturating_sub(LONGEST_WORD)..at];
+    let Some(key) = before[..run_start(before, before.len(), is_plain)].strip_suffix(b"=") else {
+        return false;
+    };
+    let after = &bytes[at..bytes.len().min(at + LONGEST_WORD)];
+    let key_start = run_start(key, key.len(), |byte| is_plain(byte) || b"[]".contains(&byte));
+    matches!(key[..key_start], [.., b'?' | b'&'] | [.., b'&', b'a', b'm', b'p', b';'])
+        || matches!(after[run_end(after, 0, is_plain)..], [b'&', next, ..] if next.is_ascii_alphabetic())
+}
+
+fn unit_at(text: &str, at: usize) -> Option<Unit> {
+    let bytes = text.as_bytes();
+    let rest = &bytes[at..];
+    let follows_letter = || byte_before(bytes, at).is_ascii_alphanumeric();
+    match rest {
+        [b'\\', ..] => Unit::escape(rest),
+        [b'%', ..] => Unit::percent(rest),
+        [b'&', ..] => Unit::entity(rest),
+        [0x1b, ..] => Unit::colour(rest),
+        [b'\'', b'\'', next, ..] if follows_letter() && next.is_ascii_alphabetic() => {
+            Some(Unit::new(2, '\'', Encoding::Escaped))
+        }
+        [b'+', ..] if follows_letter() && is_in_query(bytes, at) => {
+            Some(Unit::new(1, ' ', Encoding::Percent))
+        }
+        [0xc2..=0xff, ..] => Unit::variant(&text[at..]),
+        _ => None,
+    }
+}
+
+/// The offsets of the units that could be part of a value, or stand right against one.
+struct Sites<'a> {
+    text: &'a str,
+    /// The next site of each of the three searches, or the end of the text.
+    next: [usize; 3],
+}
+
+impl<'a> Sites<'a> {
+    fn new(text: &'a str) -> Self {
+        let mut sites = Self { text, next: [0; 3] };
+        sites.next = [0, 1, 2].map(|search| sites.search(search, 0));
+        sites
+    }
+
+    fn next_from(&mut self, from: usize) -> Option<usize> {
+        for search in 0..3 {
+            if self.next[search] < from {
+                self.next[search] = self.search(search, from);
+            }
+        }
+        self.next.into_iter().min().filter(|&at| at < self.text.len())
+    }
+
+    fn search(&self, search: usize, mut from: usize) -> usize {
+        let bytes = self.text.as_bytes();
+        let is_site = |&at: &usize| self.is_site(at);
+        let found = match search {
+            0 => memchr3_iter(b'\\', b'%', b'&', &bytes[from..]).map(|at| from + at).find(is_site),
+            _ => std::iter::from_fn(|| {
+                let at = match search {
+                    1 => from + memchr3(0x1b, b'+', b'\'', &bytes[from..])?,
+                    _ => seek::non_ascii(bytes, from)?,
+                };
+                from = at + 1;
+                Some(at)
+            })
+            .find(is_site),
+        };
+        found.unwrap_or(bytes.len())
+    }
+
+    fn is_site(&self, at: usize) -> bool {
+        let bytes = self.text.as_bytes();
+        let Some(unit) = unit_at(self.text, at) else { return false };
+        let after = byte_at(bytes, at + unit.length);
+        match (unit.meaning, unit.encoding) {
+            // An escaped quote ends a value just as a bare one does.
+            (Some('"'), Some(Encoding::Escaped)) => false,
+            (Some('\\'), _) => matches!(after, b'u' | b'x' | b'n' | b't' | b'r' | b'\\' | b'\''),
+            (Some(' ' | '-' | '(' | ')'), None) => {
+                after.is_ascii_digit() || byte_before(bytes, at).is_ascii_digit()
+            }
+            _ => true,
+        }
+    }
+}
+
+/// The start of the word that an offset lies in, so that a window cuts no value or escape.
+fn edge_before(text: &str, at: usize) -> usize {
+    let floor = at.saturating_sub(LONGEST_WORD);
+    let start = floor + run_start(&text.as_bytes()[floor..at], at - floor, |byte| !is_edge(byte));
+    text.floor_char_boundary(start)
+}
+
+fn is_edge(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\n' | b'\t' | b',' | b'<')
+}
+
+const MAY_START: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        table[byte] = matches!(byte as u8, b'\\' | b'%' | b'&' | 0x1b | b'\'' | b'+' | 0xc2..);
+        byte += 1;
+    }
+    table
+};
+
+/// The text kept on either side of an encoded character: enough for a name, a number and its cue.
+const MARGIN: usize = 56;
+const LONGEST_WORD: usize = 192;
+const LONGEST_WINDOW: usize = 1 << 16;
+const OVERLAP: usize = 1024;

@@ -1,0 +1,265 @@
+//! Text packed as base64 or hex.
+//!
+//! A run may start in the middle of a group, after a path or where a log was cut, so it is decoded
+//! from each possible first character. Whatever then reads as text is scanned; the rest is noise.
+
+use std::ops::Range;
+
+use crate::detect::Encoding;
+use crate::detect::seek::{self, byte_at, run_end, run_start};
+
+/// Text that was unpacked from a run, and the way back to the characters that spell it.
+pub struct Unpacked<'a> {
+    pub text: &'a str,
+    pub encoding: Encoding,
+    /// The bit of the run at which the text starts.
+    first_bit: usize,
+    run: &'a Run<'a>,
+}
+
+impl Unpacked<'_> {
+    /// The characters of the raw text that hold any bit of a range of this one.
+    pub fn raw(&self, range: Range<usize>) -> Range<usize> {
+        let bits = self.run.alphabet.bits;
+        let last = (self.first_bit + range.end * 8 - 1) / bits;
+        let mut end = self.run.offset(last) + 1;
+        if self.encoding == Encoding::Base64 && end == self.run.range.end {
+            let padding = &self.run.bytes[..self.run.bytes.len().min(end + 2)];
+            end = run_end(padding, end, |byte| byte == b'=');
+        }
+        self.run.offset((self.first_bit + range.start * 8) / bits)..end
+    }
+}
+
+/// Hands each stretch of text that is packed in `text` to `scan`.
+pub fn unpack(text: &str, mut scan: impl FnMut(&Unpacked)) {
+    let bytes = text.as_bytes();
+    let mut from = 0;
+    while let Some(hump) = seek::hump(bytes, from) {
+        let range = base64_around(bytes, hump);
+        from = range.end;
+        if looks_like_base64(&bytes[range.clone()]) {
+            Run::new(bytes, range, &BASE64).unpack(&mut scan);
+        }
+    }
+    // Any run that is long enough covers four bytes that start at a multiple of eight.
+    let mut from = 0;
+    while let Some(probe) = bytes.get(from..).and_then(probe_hex) {
+        let range = hex_around(bytes, from + probe);
+        from = range.end.max(from + probe + 1).next_multiple_of(8);
+        if looks_like_hex(&bytes[range.clone()]) {
+            Run::new(bytes, range, &HEX).unpack(&mut scan);
+        }
+    }
+}
+
+struct Run<'a> {
+    bytes: &'a [u8],
+    range: Range<usize>,
+    alphabet: &'static Alphabet,
+    /// The offset of every [`STRIDE`]th digit, since line ends and spaces may lie between digits.
+    marks: std::cell::OnceCell<Vec<usize>>,
+}
+
+impl<'a> Run<'a> {
+    fn new(bytes: &'a [u8], range: Range<usize>, alphabet: &'static Alphabet) -> Self {
+        Self { bytes, range, alphabet, marks: std::cell::OnceCell::new() }
+    }
+
+    fn unpack(&self, scan: &mut impl FnMut(&Unpacked)) {
+        let Alphabet { bits, group, encoding, .. } = *self.alphabet;
+        let mut decoded = Vec::with_capacity(self.range.len() * bits / 8);
+        for skipped in 0..if self.range.len() < 2 * SHORTEST_PACKED { 1 } else { group } {
+            decoded.clear();
+            let (mut held, mut count) = (0_u32, 0);
+            for (_, digit) in self.digits(self.range.start).skip(skipped) {
+                (held, count) = (held << bits | u32::from(digit), count + bits);
+                if count >= 8 {
+                    count -= 8;
+                    decoded.push((held >> count) as u8);
+                }
+            }
+            let mut is_all_text = false;
+            for (at, text) in readable(&decoded) {
+                scan(&Unpacked { text, encoding, first_bit: skipped * bits + at * 8, run: self });
+                is_all_text = text.len() == decoded.len();
+            }
+            if is_all_text {
+                return;
+            }
+        }
+    }
+
+    /// The offset and the value of each digit from an offset on.
+    fn digits(&self, from: usize) -> impl Iterator<Item = (usize, u8)> {
+        (from..self.range.end).filter_map(|at| {
+            let is_escape = at > self.range.start && self.bytes[at - 1] == b'\\';
+            let value = self.alphabet.values[usize::from(self.bytes[at])];
+            (value != NO_DIGIT && !(is_escape && self.bytes[at] != b'/')).then_some((at, value))
+        })
+    }
+
+    fn offset(&self, digit: usize) -> usize {
+        let marks = self.marks.get_or_init(|| {
+            self.digits(self.range.start).step_by(STRIDE).map(|(at, _)| at).collect()
+        });
+        let found = self.digits(marks[digit / STRIDE]).nth(digit % STRIDE);
+        found.map_or(self.range.end - 1, |(at, _)| at)
+    }
+}
+
+/// The stretches of some bytes that are too long to be text by chance, with their offsets.
+fn readable(bytes: &[u8]) -> impl Iterator<Item = (usize, &str)> {
+    let shortest = SHORTEST_AMID_NOISE.min(bytes.len());
+    let is_noise = |byte: &u8| matches!(byte, 0..=8 | 0xb | 0xc | 0xe..=0x1a | 0x1c..=0x1f | 0x7f);
+    let pieces = bytes.split(is_noise).filter(move |piece| piece.len() >= shortest);
+    let texts = pieces.flat_map(<[u8]>::utf8_chunks).map(|chunk| chunk.valid());
+    texts
+        .filter(move |text| text.len() >= shortest.max(1))
+        .map(|text| (text.as_ptr().addr() - bytes.as_ptr().addr(), text))
+}
+
+/// The run of base64 around an offset, with the lines that it is wrapped over.
+fn base64_around(bytes: &[u8], at: usize) -> Range<usize> {
+    let is_digit = |byte| BASE64.has(byte);
+    let mut start = run_start(bytes, at, is_digit);
+    let (mut line, mut end) = (start, run_end(bytes, at, is_digit));
+    if start > 0 && bytes[start - 1] == b'\\' && b"nrt".contains(&bytes[start]) {
+        start += 1;
+    }
+    loop {
+        let next = match &bytes[end..] {
+            [b'\\', b'/', ..] => end + 1,
+            _ if end - line < SHORTEST_WRAPPED_LINE => break,
+            [b'\\', b'r', b'\\', b'n', ..] => end + 4,
+            [b'\\', b'n', ..] | [b'\r', b'\n', ..] => run_end(bytes, end + 2, |byte| byte == b' '),
+            [b'\n', ..] => run_end(bytes, end + 1, |byte| byte == b' ' || byte == b'\t'),
+            _ => break,
+        };
+        if !is_digit(byte_at(bytes, next)) {
+            break;
+        }
+        line = if bytes[next] == b'/' && next == end + 1 { line } else { next };
+        end = run_end(bytes, next, is_digit);
+    }
+    start..end
+}
+
+/// Text in base64 has a capital in nearly every group of four, which words in camel case do not.
+fn looks_like_base64(run: &[u8]) -> bool {
+    let capitals = |stretch: &[u8]| stretch.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+    match run.len() {
+        0..SHORTEST_PACKED => false,
+        SHORTEST_PACKED..24 => capitals(run) * 5 >= run.len(),
+        _ => {
+            (0..run.len() - 12).step_by(8).any(|at| capitals(&run[at..run.len().min(at + 24)]) >= 6)
+        }
+    }
+}
+
+fn probe_hex(bytes: &[u8]) -> Option<usize> {
+    let class = |byte: u8| HEX_CLASSES[usize::from(byte)];
+    let is_hit = |chunk: &[u8]| match *chunk {
+        // Three digits and a separator at least, as in `d 61`.
+        [a, b, c, d, ..] => class(a) + class(b) + class(c) + class(d) >= 10,
+        _ => false,
+    };
+    bytes.chunks(8).position(is_hit).map(|index| index * 8)
+}
+
+/// The run of hex around an offset: solid, or in groups as `<Buffer 61 6e>` and `xxd` print it.
+fn hex_around(bytes: &[u8], at: usize) -> Range<usize> {
+    let is_digit = |byte| HEX.has(byte);
+    let at = at + usize::from(!is_digit(bytes[at]));
+    let (mut start, mut end) = (run_start(bytes, at, is_digit), run_end(bytes, at, is_digit));
+    let size = end - start;
+    let is_separator = |byte| b" :-".contains(&byte);
+    if size == 2 || size == 4 {
+        while start > size
+            && is_separator(bytes[start - 1])
+            && start - 1 - run_start(bytes, start - 1, is_digit) == size
+        {
+            start -= size + 1;
+        }
+        while is_separator(byte_at(bytes, end))
+            && [2, size].contains(&(run_end(bytes, end + 1, is_digit) - end - 1))
+        {
+            end = run_end(bytes, end + 1, is_digit);
+        }
+    }
+    let mut line = size;
+    while line >= SHORTEST_WRAPPED_LINE
+        && byte_at(bytes, end) == b'\n'
+        && is_digit(byte_at(bytes, end + 1))
+    {
+        line = run_end(bytes, end + 1, is_digit) - end - 1;
+        end += line + 1;
+    }
+    start..end
+}
+
+/// Letters are 41 to 7a in hex, so text has a 4 to 7 in most pairs; or a 3, for digits; or an e, in
+/// every third pair of Chinese.
+fn looks_like_hex(run: &[u8]) -> bool {
+    let telling =
+        run.iter().filter(|byte| matches!(byte, b'3'..=b'7' | b'e' | b'E' | b'd' | b'D')).count();
+    run.len() >= 12 && (run.len() > 128 || telling * 4 >= run.len())
+}
+
+struct Alphabet {
+    encoding: Encoding,
+    bits: usize,
+    /// How many digits make a whole number of bytes.
+    group: usize,
+    values: [u8; 256],
+}
+
+impl Alphabet {
+    /// From two spellings of the same digits.
+    const fn new(encoding: Encoding, group: usize, digits: &[u8], others: &[u8]) -> Self {
+        let mut values = [NO_DIGIT; 256];
+        let mut value = 0;
+        while value < digits.len() {
+            values[digits[value] as usize] = value as u8;
+            values[others[value] as usize] = value as u8;
+            value += 1;
+        }
+        Self { encoding, bits: digits.len().ilog2() as usize, group, values }
+    }
+
+    const fn has(&self, byte: u8) -> bool {
+        self.values[byte as usize] != NO_DIGIT
+    }
+}
+
+static BASE64: Alphabet = Alphabet::new(
+    Encoding::Base64,
+    4,
+    b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/",
+    b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_",
+);
+static HEX: Alphabet = Alphabet::new(Encoding::Hex, 2, b"0123456789abcdef", b"0123456789ABCDEF");
+
+/// Three for a hex digit and two for a separator: a probe of four with no other byte sums to ten
+/// or more unless it is mostly separators.
+static HEX_CLASSES: [u8; 256] = {
+    let mut classes = [0; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        classes[byte] = match byte as u8 {
+            b' ' | b':' | b'-' => 2,
+            digit if digit.is_ascii_hexdigit() => 3,
+            _ => 0,
+        };
+        byte += 1;
+    }
+    classes
+};
+
+const NO_DIGIT: u8 = u8::MAX;
+const STRIDE: usize = 64;
+/// Six bytes in base64: a short surname.
+const SHORTEST_PACKED: usize = 8;
+/// Random bytes read as text for this long about once in 100,000 offsets.
+const SHORTEST_AMID_NOISE: usize = 12;
+const SHORTEST_WRAPPED_LINE: usize = 32;

@@ -1,0 +1,89 @@
+//! What the value of a record means, judged from how it is quoted.
+//!
+//! A view may decode too much at no cost, since it only has to find a value. What is stored must be
+//! exact: `\n` is a line break in JSON and two characters in CSV.
+
+use std::ops::Range;
+
+use super::Unit;
+use super::inline::is_in_query;
+use crate::detect::seek::{byte_before, run_start};
+use crate::detect::view::View;
+use crate::detect::{Decoded, Encoding};
+use crate::kind::Kind;
+
+/// The value that a range of a text spells, if that is not the text as it stands.
+pub fn decoded_value(text: &str, range: Range<usize>, kind: Kind) -> Option<Decoded> {
+    let raw = &text[range.clone()];
+    if !raw
+        .bytes()
+        .any(|byte| matches!(byte, b'\\' | b'%' | b'&' | b'+' | b'"' | b'\'' | 0x1b | 0x80..))
+    {
+        return None;
+    }
+    let bytes = text.as_bytes();
+    let quote = Some(byte_before(bytes, range.start)).filter(|byte| b"\"'`".contains(byte));
+    let mut reading = Reading { value: raw.to_owned(), encoding: None };
+
+    // The opening quote shows how deep the literal lies: `"`, `\"`, `\\\"`.
+    let backslashes =
+        quote.map(|_| range.start - 1 - run_start(bytes, range.start - 1, |b| b == b'\\'));
+    let levels = backslashes.map_or(0, |count| (count + 1).ilog2() + 1);
+    for level in 0..MOST_LEVELS {
+        if level < levels || has_sure_escape(&reading.value, kind) {
+            reading.take_off(|text, at| Unit::escape(&text.as_bytes()[at..]));
+        }
+    }
+    if let Some(quote) = quote {
+        let unit = Unit::new(2, char::from(quote), Encoding::Escaped);
+        reading.take_off(|text, at| text.as_bytes()[at..].starts_with(&[quote; 2]).then_some(unit));
+    }
+
+    // A password may hold anything, so it is decoded only where its place calls for that.
+    let is_query = is_in_query(bytes, range.start);
+    let is_url = bytes.get(range.end) == Some(&b'@') && byte_before(bytes, range.start) == b':';
+    if kind != Kind::SECRET || byte_before(bytes, range.start) == b'>' {
+        reading.take_off(|text, at| Unit::entity(&text.as_bytes()[at..]));
+    }
+    if kind != Kind::SECRET || is_query || is_url {
+        let has_spaces = is_query && !raw.contains('@') && kind != Kind::SECRET;
+        reading.take_off(|text, at| match text.as_bytes()[at] {
+            b'+' if has_spaces && at > 0 => Some(Unit::new(1, ' ', Encoding::Percent)),
+            _ => Unit::percent(&text.as_bytes()[at..]),
+        });
+    }
+    reading.take_off(|text, at| match text.as_bytes()[at] {
+        0xc2.. => Unit::variant(&text[at..]).filter(|unit| unit.encoding.is_some()),
+        _ => Unit::colour(&text.as_bytes()[at..]),
+    });
+    let Reading { value, encoding } = reading;
+    Some(Decoded { encoding: encoding?, value }).filter(|decoded| !decoded.value.is_empty())
+}
+
+struct Reading {
+    value: String,
+    encoding: Option<Encoding>,
+}
+
+impl Reading {
+    fn take_off(&mut self, unit_at: impl Fn(&str, usize) -> Option<Unit>) {
+        let units = (0..self.value.len()).filter_map(|at| Some((at, unit_at(&self.value, at)?)));
+        if let Some(view) = View::new(&self.value, units) {
+            self.encoding = self.encoding.or(view.encoding(0..self.value.len()));
+            self.value = view.text().to_owned();
+        }
+    }
+}
+
+/// Whether a value holds what can only be an escape, whatever its quotes.
+fn has_sure_escape(value: &str, kind: Kind) -> bool {
+    let is_sure = |at: usize| match &value.as_bytes()[at..] {
+        [_, b'n', ..] => value.starts_with("-----"),
+        rest if kind != Kind::SECRET => Unit::escape(rest)
+            .is_some_and(|unit| unit.length > 2 || matches!(unit.meaning, Some('\'' | '"' | '/'))),
+        _ => false,
+    };
+    memchr::memchr_iter(b'\\', value.as_bytes()).any(is_sure)
+}
+
+const MOST_LEVELS: u32 = 4;

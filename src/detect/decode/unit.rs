@@ -1,0 +1,189 @@
+//! One encoded character: an escape, an entity, a percent code or a marred letter.
+
+use unicode_normalization::char::compose;
+
+use crate::detect::Encoding;
+use crate::detect::seek::{byte_at, run_end};
+
+/// A stretch of raw text that stands for one character, or for none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Unit {
+    pub length: usize,
+    pub meaning: Option<char>,
+    /// `None` for another form of a digit or sign, which is the value's own spelling.
+    pub encoding: Option<Encoding>,
+}
+
+impl Unit {
+    pub fn new(length: usize, meaning: char, encoding: Encoding) -> Self {
+        Self { length, meaning: Some(meaning), encoding: Some(encoding) }
+    }
+
+    /// The backslash escape of JSON, Python, JavaScript or C that `bytes` starts with.
+    pub fn escape(bytes: &[u8]) -> Option<Self> {
+        let (length, meaning) = match bytes {
+            [b'\\', b'n', ..] => (2, '\n'),
+            [b'\\', b't', ..] => (2, '\t'),
+            [b'\\', b'r', ..] => (2, '\r'),
+            [b'\\', b'b', ..] => (2, '\u{8}'),
+            [b'\\', b'f', ..] => (2, '\u{c}'),
+            [b'\\', sign @ (b'\\' | b'"' | b'\'' | b'/' | b'`'), ..] => (2, char::from(*sign)),
+            [b'\\', b'u', b'{', rest @ ..] => {
+                let digits = rest.iter().take(7).position(|&byte| byte == b'}')?;
+                (digits + 4, char::from_u32(number(&rest[..digits], 16)?)?)
+            }
+            [b'\\', b'u', ..] => utf16(bytes)?,
+            [b'\\', b'U', ..] => (10, char::from_u32(number(bytes.get(2..10)?, 16)?)?),
+            [b'\\', b'x', ..] => utf8(bytes, b"\\x", 2, 16)?,
+            [b'\\', b'0'..=b'3', ..] => utf8(bytes, b"\\", 3, 8)?,
+            _ => return None,
+        };
+        Some(Self::new(length, meaning, Encoding::Escaped))
+    }
+
+    /// The `%C3%A9` that `bytes` starts with.
+    pub fn percent(bytes: &[u8]) -> Option<Self> {
+        let (length, meaning) = utf8(bytes, b"%", 2, 16)?;
+        Some(Self::new(length, meaning, Encoding::Percent))
+    }
+
+    /// The HTML character reference that `bytes` starts with.
+    pub fn entity(bytes: &[u8]) -> Option<Self> {
+        let body = bytes.strip_prefix(b"&")?;
+        let body = &body[..body.iter().take(12).position(|&byte| byte == b';')?];
+        let meaning = match body {
+            [b'#', b'x' | b'X', digits @ ..] => char::from_u32(number(digits, 16)?)?,
+            [b'#', digits @ ..] => char::from_u32(number(digits, 10)?)?,
+            name => named_entity(name)?,
+        };
+        Some(Self::new(body.len() + 2, meaning, Encoding::Entity))
+    }
+
+    /// The terminal control sequence, such as a colour, that `bytes` starts with.
+    pub fn colour(bytes: &[u8]) -> Option<Self> {
+        let bytes = &bytes[..bytes.len().min(64)];
+        let last = match bytes {
+            [0x1b, b'[', ..] => run_end(bytes, 2, |byte| matches!(byte, b'0'..=b'?')),
+            [0x1b, b'(', ..] => 2,
+            _ => return None,
+        };
+        byte_at(bytes, last).is_ascii_alphabetic().then_some(Self::invisible(last + 1))
+    }
+
+    /// The invisible character, wide digit or sign, or misread UTF-8 that `text` starts with.
+    pub fn variant(text: &str) -> Option<Self> {
+        let first = text.chars().next()?;
+        let length = first.len_utf8();
+        match first {
+            '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' => {
+                Some(Self::invisible(length))
+            }
+            '\u{2060}'..='\u{2069}' | '\u{feff}' => Some(Self::invisible(length)),
+            'Â'..='Å' | 'Ð' | 'Ñ' | 'â' | 'ä'..='é' => misread(text),
+            _ => Some(Self { length, meaning: Some(narrow(first)?), encoding: None }),
+        }
+    }
+
+    fn invisible(length: usize) -> Self {
+        Self { length, meaning: None, encoding: Some(Encoding::Marred) }
+    }
+}
+
+/// The ASCII form of a digit, sign or space that numbers and addresses are also written with.
+pub fn narrow(wide: char) -> Option<char> {
+    let shifted = |zero: char, base: u8| char::from(base + (wide as u32 - zero as u32) as u8);
+    Some(match wide {
+        '０'..='９' => shifted('０', b'0'),
+        'Ａ'..='Ｚ' => shifted('Ａ', b'A'),
+        'ａ'..='ｚ' => shifted('ａ', b'a'),
+        '٠'..='٩' => shifted('٠', b'0'),
+        '۰'..='۹' => shifted('۰', b'0'),
+        '०'..='९' => shifted('०', b'0'),
+        '＋' | '－' | '．' | '＠' | '（' | '）' | '＿' => shifted('！', b'!'),
+        '\u{2010}'..='\u{2013}' | '\u{2212}' => '-',
+        '\u{a0}' | '\u{2007}' | '\u{2009}' | '\u{202f}' => ' ',
+        _ => return None,
+    })
+}
+
+fn number(digits: &[u8], radix: u32) -> Option<u32> {
+    let step = |sum: u32, &digit: &u8| {
+        sum.checked_mul(radix)?.checked_add(char::from(digit).to_digit(radix)?)
+    };
+    digits.iter().try_fold(0, step).filter(|_| !digits.is_empty())
+}
+
+/// `\uXXXX`, or two of them for a surrogate pair.
+fn utf16(bytes: &[u8]) -> Option<(usize, char)> {
+    let unit = |at: usize| Some(number(bytes.get(at..at + 6)?.strip_prefix(b"\\u")?, 16)? as u16);
+    match char::decode_utf16([unit(0)?, unit(6).unwrap_or(0)]).next()? {
+        Ok(meaning) => Some((6 * meaning.len_utf16(), meaning)),
+        Err(_) => Some((6, char::REPLACEMENT_CHARACTER)),
+    }
+}
+
+/// One character spelled as numbered bytes: UTF-8 where they form it, and Latin-1 otherwise.
+fn utf8(bytes: &[u8], mark: &[u8], digits: usize, radix: u32) -> Option<(usize, char)> {
+    let width = mark.len() + digits;
+    let byte = |index: usize| {
+        let code = bytes.get(index * width..(index + 1) * width)?.strip_prefix(mark)?;
+        u8::try_from(number(code, radix)?).ok()
+    };
+    let lead = byte(0)?;
+    let meaning = sequence(lead, (1..4).map_while(byte));
+    Some(meaning.map_or((width, char::from(lead)), |meaning| (width * meaning.len_utf8(), meaning)))
+}
+
+/// The character of several bytes that starts with `lead`.
+fn sequence(lead: u8, mut rest: impl Iterator<Item = u8>) -> Option<char> {
+    let mut buffer = [lead; 4];
+    let length = lead.leading_ones() as usize;
+    for byte in buffer.get_mut(1..length)? {
+        *byte = rest.next()?;
+    }
+    str::from_utf8(&buffer[..length]).ok()?.chars().next()
+}
+
+/// UTF-8 that was read as Latin-1 or Windows-1252: `Ã©` for `é`.
+fn misread(text: &str) -> Option<Unit> {
+    let as_byte = |shown: char| match shown {
+        '\u{80}'..='\u{ff}' => Some(shown as u8),
+        '\0'..='\u{7f}' => None,
+        _ => WINDOWS_1252.chars().position(|sign| sign == shown).map(|index| 0x80 + index as u8),
+    };
+    let mut bytes = text.chars().map_while(as_byte);
+    let meaning = sequence(bytes.next()?, bytes)?;
+    let length = text.chars().take(meaning.len_utf8()).map(char::len_utf8).sum();
+    Some(Unit::new(length, meaning, Encoding::Marred))
+}
+
+fn named_entity(name: &[u8]) -> Option<char> {
+    let name = str::from_utf8(name).ok()?;
+    if let Some((_, meaning)) = ENTITIES.iter().find(|(known, _)| *known == name) {
+        return Some(*meaning);
+    }
+    let (letter, accent) = name.split_at_checked(1)?;
+    let (_, mark) = ACCENTS.iter().find(|(known, _)| *known == accent)?;
+    compose(letter.chars().next()?, *mark)
+}
+
+/// What the bytes 0x80 to 0x9f show as.
+const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
+
+#[rustfmt::skip]
+const ENTITIES: [(&str, char); 32] = [
+    ("amp", '&'), ("lt", '<'), ("gt", '>'), ("quot", '"'), ("apos", '\''), ("nbsp", '\u{a0}'),
+    ("commat", '@'), ("period", '.'), ("plus", '+'), ("lpar", '('), ("rpar", ')'), ("sol", '/'),
+    ("lowbar", '_'), ("colon", ':'), ("comma", ','), ("equals", '='), ("hyphen", '\u{2010}'),
+    ("ndash", '–'), ("rsquo", '’'), ("shy", '\u{ad}'), ("szlig", 'ß'), ("oslash", 'ø'),
+    ("Oslash", 'Ø'), ("aelig", 'æ'), ("AElig", 'Æ'), ("oelig", 'œ'), ("OElig", 'Œ'), ("eth", 'ð'),
+    ("thorn", 'þ'), ("THORN", 'Þ'), ("lstrok", 'ł'), ("Lstrok", 'Ł'),
+];
+
+/// The names of accented letters are a letter and one of these: `eacute`.
+#[rustfmt::skip]
+const ACCENTS: [(&str, char); 12] = [
+    ("grave", '\u{300}'), ("acute", '\u{301}'), ("circ", '\u{302}'), ("tilde", '\u{303}'),
+    ("macr", '\u{304}'), ("breve", '\u{306}'), ("dot", '\u{307}'), ("uml", '\u{308}'),
+    ("ring", '\u{30a}'), ("caron", '\u{30c}'), ("cedil", '\u{327}'), ("ogon", '\u{328}'),
+];

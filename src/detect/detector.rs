@@ -1,0 +1,171 @@
+//! The front door of detection: settings in, and then text to findings.
+
+use std::ops::Range;
+
+use foldhash::HashSet;
+
+use super::custom::{Pattern, Phrases};
+use super::fold::fold_into;
+use super::known::Seen;
+use super::layer::{Layer, Pass};
+use super::merge::merge;
+use super::phone::{self, Plan};
+use super::{Context, Error, Field, Finding, Settings, Standing, email};
+use crate::kind::Kind;
+
+/// Finds the values to hide. It holds no state between scans, and may be shared by threads.
+#[derive(Debug)]
+pub struct Detector {
+    kinds: Vec<Kind>,
+    pub(super) regions: Vec<&'static Plan>,
+    pub(super) patterns: Vec<Pattern>,
+    pub(super) listed: Phrases<Kind>,
+    never: Phrases<()>,
+    /// Telephone numbers to leave, in their canonical form.
+    never_dialled: HashSet<String>,
+}
+
+/// A key, string or number of a JSON text.
+#[derive(Clone, Debug)]
+pub struct Leaf<'a> {
+    /// Where it is in the JSON text, without its quotes.
+    pub range: Range<usize>,
+    /// Its text, unescaped.
+    pub text: &'a str,
+}
+
+impl Detector {
+    /// Checks the settings. Built-in data is loaded only when a scan first needs it.
+    pub fn new(settings: &Settings) -> Result<Self, Error> {
+        let plan = |code: &String| Plan::of_region(code).ok_or(Error::UnknownRegion(code.clone()));
+        let regions = settings.regions.iter().map(plan).collect::<Result<Vec<_>, _>>()?;
+        let custom = settings.custom.iter();
+        let patterns =
+            custom.clone().filter_map(|c| Some(Pattern::new(c.kind, c.pattern.as_ref()?)));
+        let words = custom.clone().flat_map(|c| c.words.iter().map(|word| (c.kind, word.as_str())));
+        let always = settings.always.iter().map(|(kind, value)| (*kind, value.as_str()));
+        let numbers = settings.never.iter().filter(|value| phone::is_plausible(value));
+        Ok(Self {
+            kinds: settings.kinds.clone(),
+            patterns: patterns.collect::<Result<_, _>>()?,
+            listed: Phrases::new(always.chain(words)),
+            never: Phrases::new(settings.never.iter().map(|value| ((), value.as_str()))),
+            never_dialled: numbers.map(|number| phone::canonical(number, &regions)).collect(),
+            regions,
+        })
+    }
+
+    /// The values in a text, sorted and disjoint.
+    pub fn scan(&self, text: &str, context: &Context) -> Result<Vec<Finding>, Error> {
+        let mut parts = [Part::new(text, self.fields(text))];
+        self.scan_parts(&mut parts, context)?;
+        let [part] = parts;
+        Ok(part.findings)
+    }
+
+    /// The values in a JSON text, each with the index of its leaf and offsets into that leaf's text.
+    pub fn scan_json(
+        &self,
+        _json: &str,
+        leaves: &[Leaf],
+        context: &Context,
+    ) -> Result<Vec<(usize, Finding)>, Error> {
+        let mut parts: Vec<_> =
+            leaves.iter().map(|leaf| Part::new(leaf.text, self.fields(leaf.text))).collect();
+        self.scan_parts(&mut parts, context)?;
+        let numbered = parts.into_iter().enumerate();
+        Ok(numbered
+            .flat_map(|(index, part)| part.findings.into_iter().map(move |f| (index, f)))
+            .collect())
+    }
+
+    /// A form that is equal for two spellings of one value.
+    pub fn canonical(&self, kind: Kind, value: &str) -> String {
+        match kind {
+            Kind::EMAIL => email::canonical(value),
+            Kind::PHONE => phone::canonical(value, &self.regions),
+            Kind::CARD | Kind::IBAN | Kind::NATIONAL_ID => {
+                value.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_uppercase).collect()
+            }
+            Kind::NAME | Kind::ADDRESS => {
+                let mut folded = String::new();
+                fold_into(&value.split_whitespace().collect::<Vec<_>>().join(" "), &mut folded);
+                folded
+            }
+            _ => value.to_owned(),
+        }
+    }
+
+    pub(super) fn fields(&self, _text: &str) -> Vec<Field> {
+        Vec::new()
+    }
+
+    /// Whether values of a kind are to be found.
+    pub(super) fn wants(&self, kind: Kind) -> bool {
+        self.kinds.contains(&kind) || !Kind::BUILT_IN.contains(&kind)
+    }
+
+    /// Scans the texts of one message: first for new values, then for those and the known ones.
+    fn scan_parts(&self, parts: &mut [Part], context: &Context) -> Result<(), Error> {
+        let mut seen = Seen::default();
+        for part in parts.iter_mut() {
+            u32::try_from(part.text.len()).map_err(|_| Error::TooLong)?;
+            self.run(Pass::New { secrets: context.secrets }, part);
+            for found in part.findings.iter().filter(|found| found.standing == Standing::Sure) {
+                seen.insert(found.kind, found.value(part.text));
+            }
+        }
+        for memory in
+            context.memory.into_iter().chain([&seen as _]).filter(|memory| !memory.is_empty())
+        {
+            parts.iter_mut().for_each(|part| self.run(Pass::Known(memory), part));
+        }
+        Ok(())
+    }
+
+    fn run(&self, pass: Pass, part: &mut Part) {
+        let Part { text, fields, findings } = part;
+        Layer { detector: self, pass, text, fields, depth: 0 }.scan(findings);
+        findings.retain(|found| self.wants(found.kind) || found.rule.starts_with("custom."));
+        if !findings.is_empty() {
+            self.spare(text, findings);
+        }
+        merge(text, findings);
+    }
+
+    /// Drops the findings that are, or lie inside, a value that is never to be hidden.
+    fn spare(&self, text: &str, findings: &mut Vec<Finding>) {
+        let mut spared: Vec<_> = self.never.find(text).map(|(range, ())| range).collect();
+        for found in
+            findings.iter().filter(|found| found.decoded.is_some() || found.kind == Kind::PHONE)
+        {
+            let value = found.value(text);
+            let is_dialled =
+                || self.never_dialled.contains(&phone::canonical(value, &self.regions));
+            if self.never.find(value).any(|(range, ())| range.len() == value.len())
+                || (!self.never_dialled.is_empty() && is_dialled())
+            {
+                spared.push(found.range.clone());
+            }
+        }
+        spared.sort_by_key(|range| range.start);
+        spared.dedup_by(|later, earlier| later.end <= earlier.end);
+        findings.retain(|found| {
+            let before = spared.partition_point(|range| range.start <= found.range.start);
+            spared[..before].last().is_none_or(|range| range.end < found.range.end)
+        });
+    }
+}
+
+/// One of the texts of a message.
+struct Part<'a> {
+    text: &'a str,
+    fields: Vec<Field>,
+    findings: Vec<Finding>,
+}
+
+impl<'a> Part<'a> {
+    fn new(text: &'a str, fields: Vec<Field>) -> Self {
+        Self { text, fields, findings: Vec::new() }
+    }
+}

@@ -1,0 +1,275 @@
+//! Email addresses, read outwards from each `@`.
+//!
+//! The grammar of RFC 5322 would take in `key=`, `/path/` and the quotes around a literal, so this
+//! accepts what people's addresses are made of, and stops where program output puts punctuation.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::seek::{byte_at, byte_before, run_end};
+use super::{Finding, Standing};
+use crate::kind::Kind;
+
+/// Whether a whole value is one address.
+pub fn is_address(value: &str) -> bool {
+    let at = memchr::memrchr(b'@', value.as_bytes());
+    at.and_then(|at| around(value, at)).is_some_and(|found| found.range == (0..value.len()))
+}
+
+/// Adds the addresses in a text.
+pub fn find(text: &str, out: &mut Vec<Finding>) {
+    out.extend(memchr::memchr_iter(b'@', text.as_bytes()).filter_map(|at| around(text, at)));
+}
+
+/// What stands for `@` in an address that is spelled out, in small letters.
+pub const SPELLED_SIGNS: [&str; 7] = ["[at]", "(at)", "{at}", "<at>", "[@]", " dot ", "[arobase]"];
+
+/// The address that is spelled out around one of [`SPELLED_SIGNS`]: `ann [at] example [dot] org`.
+pub fn spelled_out(text: &str, sign: usize) -> Option<Finding> {
+    let start = text.floor_char_boundary(sign.saturating_sub(96));
+    let window = &text[start..text.floor_char_boundary(sign + 128)];
+    let ranges = SPELLED.find_iter(window).map(|found| start + found.start()..start + found.end());
+    let range = ranges.into_iter().find(|range| range.contains(&sign))?;
+    Some(Finding::new(range, Kind::EMAIL, "email.spelled", Standing::Sure))
+}
+
+/// An address in small letters, with what was spelled out put back.
+pub fn canonical(value: &str) -> String {
+    let value = value.to_lowercase();
+    if value.contains('@') && !value.contains([' ', '[', '(']) {
+        return value;
+    }
+    let words = value.split(|sign| " [](){}<>".contains(sign));
+    words
+        .map(|word| match word {
+            "at" | "arobase" => "@",
+            "dot" | "point" | "punkt" | "punto" => ".",
+            word => word,
+        })
+        .collect()
+}
+
+/// Why a rule of this module flags a value.
+pub fn explain(rule: &str) -> Option<&'static str> {
+    Some(match rule {
+        "email.address" => "it has the form of an email address",
+        "email.cut" => "it is an email address that was cut short",
+        "email.spelled" => "it is an email address with its signs spelled out",
+        _ => return None,
+    })
+}
+
+fn around(text: &str, at: usize) -> Option<Finding> {
+    let end = domain_end(text, at + 1);
+    let domain = &text[at + 1..end];
+    let dots = ["...", "…"].into_iter().find(|dots| text[end..].starts_with(dots));
+    let ending = domain.rsplit_once('.').map(|(_, ending)| ending);
+    let is_whole = match dots {
+        // Prose trails off after a whole address too, but a rare ending is likelier a cut one.
+        Some(_) => ending.is_some_and(|ending| COMMON_ENDINGS.contains(&ending)),
+        None => is_mail_domain(domain) || is_address_literal(domain),
+    };
+    if !is_whole && dots.is_none() {
+        return None;
+    }
+    let start = local_start(text, at)?;
+    if is_machine_login(text, start..end, at) {
+        return None;
+    }
+    if is_whole {
+        return Some(Finding::new(start..end, Kind::EMAIL, "email.address", Standing::Sure));
+    }
+    let is_cut = at - start > 2 && !domain.starts_with(|first: char| first.is_ascii_digit());
+    is_cut.then(|| Finding::new(start..end, Kind::EMAIL, "email.cut", Standing::Piece))
+}
+
+fn domain_end(text: &str, start: usize) -> usize {
+    let bytes = &text.as_bytes()[..text.floor_char_boundary(start + LONGEST_DOMAIN)];
+    if byte_at(bytes, start) == b'[' {
+        let close = run_end(bytes, start + 1, |byte| byte.is_ascii_digit() || byte == b'.');
+        return if byte_at(bytes, close) == b']' { close + 1 } else { start };
+    }
+    let mut end = start;
+    let mut previous = '.';
+    for (offset, letter) in text[start..bytes.len()].char_indices() {
+        match letter {
+            '.' | '-' | '_' if previous != '.' => {}
+            _ if !is_letter(letter) => break,
+            _ if previous != '.' && is_unspaced(letter) != is_unspaced(previous) => break,
+            // `ann@example.org.谢谢` ends a sentence; `例子.中国` is a domain.
+            _ if is_unspaced(letter) && text[start..end].is_ascii() && end > start => break,
+            _ => end = start + offset + letter.len_utf8(),
+        }
+        previous = letter;
+    }
+    // An ending is letters only, so `ann@example.org_old` and `ann@example.org.2024` end earlier.
+    let mut labels = text[start..end].rmatch_indices('.').map(|(dot, _)| start + dot + 1);
+    let ending = labels.find(|&label| text[label..].starts_with(char::is_alphabetic));
+    match ending {
+        Some(label) if !text[label..].starts_with("xn--") => {
+            let rest = &text[label..end];
+            label
+                + rest
+                    .find(|letter: char| letter.is_ascii() && !letter.is_alphabetic())
+                    .unwrap_or(rest.len())
+        }
+        _ => end,
+    }
+}
+
+fn is_mail_domain(domain: &str) -> bool {
+    let Some((name, ending)) = domain.rsplit_once('.') else { return false };
+    let is_version = name.contains('.') && name.split('.').take(2).all(is_number);
+    ending.len() >= 2
+        && ending.starts_with(char::is_alphabetic)
+        && !is_version
+        && (name
+            .rsplit('.')
+            .next()
+            .is_some_and(|last| name != last && COMMON_ENDINGS.contains(&last))
+            || !NOT_ENDINGS.contains(&ending))
+}
+
+fn is_address_literal(domain: &str) -> bool {
+    let inner = domain.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    inner.is_some_and(|address| address.parse::<std::net::Ipv4Addr>().is_ok())
+}
+
+fn local_start(text: &str, at: usize) -> Option<usize> {
+    let floor = text.ceil_char_boundary(at.saturating_sub(LONGEST_LOCAL));
+    let before = &text[floor..at];
+    if let Some(quoted) = before.strip_suffix('"') {
+        let open =
+            quoted.rfind(['"', '\n', ',', '\\']).filter(|&open| quoted[open..].starts_with('"'))?;
+        return quoted[open + 1..].starts_with(is_letter).then_some(floor + open);
+    }
+    let is_unspaced_part = is_unspaced(before.chars().next_back()?);
+    let mut start = at;
+    let mut next = '@';
+    for (offset, letter) in before.char_indices().rev() {
+        match letter {
+            '.' if next == '.' => break,
+            '.' | '-' | '+' => {}
+            '\'' | '’' if is_letter(next) && is_elision(&before[..offset]) => {}
+            '_' => start = floor + offset,
+            _ if is_letter(letter) && is_unspaced(letter) == is_unspaced_part => {
+                start = floor + offset
+            }
+            _ => break,
+        }
+        next = letter;
+    }
+    (start < at).then_some(start)
+}
+
+/// Whether an apostrophe after this text is inside a name (`o'neil`), and opens no literal (`b'…'`).
+fn is_elision(before: &str) -> bool {
+    let word = before.rsplit(|letter| !is_letter(letter)).next().unwrap_or_default();
+    let stands_alone = !before[..before.len() - word.len()].ends_with(['.', '_', '-']);
+    let is_prefix = matches!(word, "b" | "u" | "r" | "f" | "rb" | "br" | "N" | "E");
+    !(word.is_empty() || (is_prefix && stands_alone) || (word.len() > 4 && stands_alone))
+}
+
+/// `git@host:path`, `scheme://user:password@host` and `aes128-gcm@openssh.com` name no mailbox.
+fn is_machine_login(text: &str, range: Range<usize>, at: usize) -> bool {
+    let bytes = text.as_bytes();
+    let local = &text[range.start..at];
+    if local == "git" || matches!(&text[at + 1..range.end], "openssh.com" | "libssh.org") {
+        return true;
+    }
+    if byte_before(bytes, range.start) != b':' {
+        return false;
+    }
+    let before = &bytes[range.start.saturating_sub(LONGEST_LOCAL)..range.start - 1];
+    let is_user = |byte: &&u8| byte.is_ascii_alphanumeric() || b"._-%".contains(byte);
+    before[..before.len() - before.iter().rev().take_while(is_user).count()].ends_with(b"://")
+}
+
+fn is_letter(letter: char) -> bool {
+    letter.is_alphanumeric() || matches!(letter, '\u{300}'..='\u{36f}' | '\u{93c}' | '\u{94d}')
+}
+
+/// Scripts that put no space between an address and the words around it.
+fn is_unspaced(letter: char) -> bool {
+    matches!(letter, '\u{e00}'..='\u{eff}' | '\u{2e80}'..='\u{d7ff}' | '\u{f900}'..='\u{faff}')
+}
+
+fn is_number(label: &str) -> bool {
+    label.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+static SPELLED: LazyLock<Regex> = LazyLock::new(|| {
+    let word = r"[a-z0-9À-ÿ_+-]+";
+    let dot = r"(?: ?[\[({<](?:dot|point|punkt|punto|\.)[\])}>] ?| dot |\.)";
+    let at = r"(?: ?[\[({<] ?(?:at|arobase|@) ?[\])}>] ?| at |@)";
+    let pattern = format!("(?i){word}(?:{dot}{word})*{at}(?:{word}{dot})+[a-z]{{2,24}}");
+    Regex::new(&pattern).expect("a fixed pattern, which the tests compile")
+});
+
+const LONGEST_LOCAL: usize = 128;
+const LONGEST_DOMAIN: usize = 255;
+const COMMON_ENDINGS: [&str; 5] = ["com", "org", "net", "edu", "gov"];
+
+/// Endings of systemd units, files and attributes, none of which is a top-level domain.
+#[rustfmt::skip]
+const NOT_ENDINGS: [&str; 42] = [
+    "service", "socket", "slice", "scope", "timer", "mount", "device", "path", "swap", "automount",
+    "png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "ico", "pdf", "js", "mjs", "cjs", "jsx",
+    "ts", "tsx", "css", "json", "html", "txt", "log", "conf", "yaml", "yml", "toml", "tgz", "gz",
+    "patch", "rb", "dll", "exe", "journal", "shape",
+];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each text marks what should be found with `«»`.
+    fn check(cases: &[&str]) {
+        crate::detect::testing::check_kind(Kind::EMAIL, cases);
+    }
+
+    #[test]
+    fn addresses_are_found_without_what_surrounds_them() {
+        check(&[
+            "billing: «oda.lindqvist@xn--bcher-kva.example»",
+            "请发到«lin.qiao@example.org»谢谢",
+            "🎉🎉 né à Liège: «tomas.ferreira@example.com» ok",
+            "owner=«pia.novak@example.com»&cc=«a+b@example.co.uk».",
+            "(email)=(«o'neil.sean@example.ie») '«ann@example.org»' b'«bo@example.org»'",
+            "«éloïse.marchand@société.example», «иван@пример.рф», «用户@例子.中国»",
+            r#"<«"ann lee"@example.org»> «ann@[192.0.2.1]»"#,
+            "/home/«ann@example.org»/inbox «ann@example.org».2024 «ann@example.org»_old",
+            "mailto:«ann@example.org»?subject=hi and so on...«bo@example.org»...",
+            "«ann@163.com» «ANN@EXAMPLE.ORG» «ann@example.org.json»",
+            "0  «tirze.vq@north»...  12",
+        ]);
+    }
+
+    #[test]
+    fn spelled_out_addresses_are_found() {
+        check(&[
+            "or «anjali [at] clinic [dot] example [dot] org».",
+            "«ann.lee(at)example.org», «bo at example dot com», «cy{AT}example{DOT}de»",
+            "look at the dot product",
+        ]);
+        assert_eq!(canonical("Ann [at] example [dot] org"), "ann@example.org");
+    }
+
+    #[test]
+    fn packages_units_and_logins_stay() {
+        check(&[
+            "@types/node@20.11.5, react@18.2.0 and vue@3.0.0-beta.rc; icon@2x.png",
+            "getty@tty1.service user@1000.service root@localhost x@w.T",
+            "git@github.com:acme/site.git aes128-gcm@openssh.com",
+            "postgres://app:pw@db.example.org/shop @app.route @@ -1 +1 @@",
+        ]);
+    }
+
+    #[test]
+    fn a_whole_value_is_told_from_a_part() {
+        assert!(is_address("ann@example.org"));
+        assert!(!is_address("Ann <ann@example.org>") && !is_address("react@18.2.0"));
+    }
+}

@@ -1,0 +1,184 @@
+//! One pass over one text, and over each decoded view of it in turn.
+
+use std::ops::Range;
+
+use super::decode::{decoded_value, inline, packed};
+use super::merge::merge;
+use super::view::View;
+use super::{Decoded, Detector, Encoding, Field, Finding, Memory, Standing, Verdict};
+use super::{email, known, phone, seek};
+
+/// How many encodings inside each other are taken off.
+pub const DEEPEST: usize = 4;
+
+/// What a pass looks for.
+#[derive(Clone, Copy)]
+pub enum Pass<'a> {
+    /// Whatever a rule, a label or a name list can tell from the text alone.
+    New { secrets: &'a [String] },
+    /// The values in a memory.
+    Known(&'a dyn Memory),
+}
+
+/// A text as it arrived, or as some encodings spell it.
+#[derive(Clone, Copy)]
+pub struct Layer<'a> {
+    pub detector: &'a Detector,
+    pub pass: Pass<'a>,
+    pub text: &'a str,
+    pub fields: &'a [Field],
+    pub depth: usize,
+}
+
+impl Layer<'_> {
+    /// Adds this text's findings to `out`, which holds those of earlier passes. They may overlap.
+    pub fn scan(&self, out: &mut Vec<Finding>) {
+        let earlier = out.len();
+        match self.pass {
+            Pass::New { .. } => self.find_new(out),
+            Pass::Known(memory) => known::find(self.text, self.fields, memory, out),
+        }
+        if self.depth < DEEPEST {
+            let mut plain = out.split_off(earlier);
+            let decoded = self.find_inline(&mut plain);
+            out.extend(plain.into_iter().chain(decoded));
+            self.find_packed(out);
+        }
+    }
+
+    fn find_new(&self, out: &mut Vec<Finding>) {
+        let Self { detector, text, .. } = *self;
+        for field in self.fields {
+            if let Verdict::Is(kind, rule, standing) = field.verdict {
+                let decoded = decoded_value(text, field.range.clone(), kind);
+                out.push(Finding { range: field.range.clone(), kind, rule, standing, decoded });
+            }
+        }
+        email::find(text, out);
+        let mut phones = phone::Search::new(text, &detector.regions);
+        let mut from = 0;
+        while let Some(first) = seek::digit(text.as_bytes(), from) {
+            from = seek::run_end(text.as_bytes(), first, |byte| byte.is_ascii_digit());
+            if let Some(found) = phones.at(first, None) {
+                from = found.range.end;
+                out.push(found);
+            }
+        }
+        detector.patterns.iter().for_each(|pattern| pattern.find(text, out));
+        let listed = detector.listed.find(text);
+        out.extend(
+            listed.map(|(range, kind)| Finding::new(range, kind, "custom.word", Standing::Sure)),
+        );
+    }
+
+    /// What the views around inline encodings hold. Mends the `plain` findings that cut an escape.
+    fn find_inline(&self, plain: &mut Vec<Finding>) -> Vec<Finding> {
+        let mut decoded = Vec::new();
+        let mut windows = inline::windows(self.text).peekable();
+        if windows.peek().is_none() {
+            return decoded;
+        }
+        plain.sort_by_key(|found| found.range.start);
+        for window in windows {
+            let Some(view) = inline::decode(&self.text[window.clone()]) else { continue };
+            let found = self.scan_view(&view, &window);
+            let first = plain.partition_point(|found| found.range.start < window.start);
+            for plain in
+                plain[first..].iter_mut().take_while(|found| found.range.start < window.end)
+            {
+                mend(plain, &view, window.start, &found);
+            }
+            decoded.extend(found);
+        }
+        plain.retain(|found| !found.range.is_empty());
+        decoded
+    }
+
+    /// The findings of a window's view, at their places in this text.
+    fn scan_view(&self, view: &View, window: &Range<usize>) -> Vec<Finding> {
+        let text = view.text();
+        let fields = self.fields_in(view, window);
+        let mut findings = Vec::new();
+        Layer { text, fields: &fields, depth: self.depth + 1, ..*self }.scan(&mut findings);
+        merge(text, &mut findings);
+        findings.retain_mut(|found| {
+            let raw = view.raw(found.range.clone());
+            // What touches the edge may go on beyond it, and is found there.
+            let is_at_edge = (raw.start == 0 && window.start > 0)
+                || (raw.end == window.len() && window.end < self.text.len());
+            if let Some(encoding) = view.encoding(raw.clone()) {
+                found.decoded = Some(Decoded { value: found.value(text).to_owned(), encoding });
+            }
+            found.range = window.start + raw.start..window.start + raw.end;
+            !is_at_edge || found.decoded.is_some()
+        });
+        findings
+    }
+
+    /// This text's fields as they lie in a view, and those of the records that only the view shows.
+    fn fields_in(&self, view: &View, window: &Range<usize>) -> Vec<Field> {
+        let first = self.fields.partition_point(|field| field.range.end <= window.start);
+        let inside = self.fields[first..].iter().take_while(|field| field.range.start < window.end);
+        let offset = |at: usize| view.decoded(at.clamp(window.start, window.end) - window.start);
+        let carried = inside.map(|field| Field {
+            range: offset(field.range.start)..offset(field.range.end),
+            // A whole value is already found, and a window may hold only some of it.
+            verdict: if let Verdict::Is(..) = field.verdict {
+                Verdict::Other
+            } else {
+                field.verdict
+            },
+        });
+        let mut fields: Vec<_> = carried.filter(|field| !field.range.is_empty()).collect();
+        // Structure reads through backslashes by itself.
+        if view.encodings().any(|encoding| encoding != Encoding::Escaped) {
+            let carried = fields.len();
+            for field in self.detector.fields(view.text()) {
+                let next = fields[..carried].partition_point(|f| f.range.end <= field.range.start);
+                if fields[..carried].get(next).is_none_or(|f| f.range.start >= field.range.end) {
+                    fields.push(field);
+                }
+            }
+            fields.sort_by_key(|field| field.range.start);
+        }
+        fields
+    }
+
+    fn find_packed(&self, out: &mut Vec<Finding>) {
+        packed::unpack(self.text, |unpacked| {
+            let text = unpacked.text;
+            let fields = self.detector.fields(text);
+            let mut findings = Vec::new();
+            Layer { text, fields: &fields, depth: self.depth + 1, ..*self }.scan(&mut findings);
+            merge(text, &mut findings);
+            out.extend(findings.into_iter().map(|found| {
+                let value = found.value(text).to_owned();
+                let decoded = Some(Decoded { value, encoding: unpacked.encoding });
+                Finding { range: unpacked.raw(found.range.clone()), decoded, ..found }
+            }));
+        });
+    }
+}
+
+/// Keeps a finding of the raw text from cutting an escape, as `nann@…` does in `\nann@…`.
+///
+/// It is emptied if the view found the value, and widened if not: the backslash may be a path's.
+fn mend(plain: &mut Finding, view: &View, offset: usize, decoded: &[Finding]) {
+    let Range { start, end } = plain.range;
+    let cuts = [start, end].map(|edge| view.cut_at(edge - offset));
+    if cuts == [None, None] {
+        return;
+    }
+    let next = decoded.partition_point(|found| found.range.end <= start);
+    let [first, last] = cuts;
+    let inner_start = first.as_ref().map_or(start, |cut| offset + cut.end);
+    let inner_end = last.as_ref().map_or(end, |cut| offset + cut.start);
+    let covers = |found: &Finding| found.range.start <= inner_start && inner_end <= found.range.end;
+    if inner_start >= inner_end || decoded.get(next).is_some_and(covers) {
+        plain.range = start..start;
+    } else {
+        plain.range =
+            first.map_or(start, |cut| offset + cut.start)..last.map_or(end, |cut| offset + cut.end);
+        plain.standing = plain.standing.min(Standing::Local);
+    }
+}

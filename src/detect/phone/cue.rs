@@ -1,0 +1,186 @@
+//! What the words around a number say of it. The words are in `rules/cues.toml`.
+
+use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashMapExt};
+use serde::Deserialize;
+
+use crate::detect::fold::fold_into;
+
+/// How plainly the text announces a telephone number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cue {
+    /// It says that the number is something else: `order`.
+    Against,
+    None,
+    /// It speaks of telephones, some words away.
+    Distant,
+    /// It speaks of calling, right before the number: `call me on`.
+    Weak,
+    /// It names a telephone, right before the number: `Phone:`.
+    Strong,
+}
+
+/// The cue at the end of the text that leads up to a number.
+pub fn before(text: &str) -> Cue {
+    let text = &text[text.ceil_char_boundary(text.len().saturating_sub(REACH))..];
+    // A label may stand on the line above its value.
+    let text = text.trim_end();
+    let line = text.rsplit_once('\n').map_or(text, |(_, line)| line);
+    let mut folded = String::new();
+    let mut is_near = true;
+    let mut follows_number_word = false;
+    let mut rest = line;
+    for _ in 0..MOST_WORDS {
+        let Some((word, ahead)) = last_word(rest) else { break };
+        rest = ahead;
+        if word.starts_with(is_unspaced) {
+            match VOCABULARY.unspaced(word) {
+                Cue::None => is_near = false,
+                Cue::Strong if !is_near => return Cue::Distant,
+                cue => return cue,
+            }
+            continue;
+        }
+        let roles = VOCABULARY.roles(word, &mut folded);
+        // `node_fax_errors` and `dial.timeout` are identifiers, and `phone_no` is a label.
+        match roles {
+            _ if roles & OWNER != 0 && follows_number_word && is_near => return Cue::Strong,
+            _ if roles & STRONG != 0 && is_near => return Cue::Strong,
+            _ if roles & WEAK != 0 && is_near => return Cue::Weak,
+            _ if roles & (STRONG | WEAK) != 0 => return Cue::Distant,
+            _ if roles & PLACE != 0 && is_near => return Cue::Distant,
+            _ if roles & OTHER != 0 => return if is_near { Cue::Against } else { Cue::None },
+            _ => is_near &= roles & (FILLER | NUMBER) != 0,
+        }
+        follows_number_word = roles & NUMBER != 0;
+    }
+    Cue::None
+}
+
+/// The cue at the start of the text that follows a number: `(mobile)`, or against it, `bytes`.
+pub fn after(text: &str) -> Cue {
+    let text = &text[..text.floor_char_boundary(REACH / 2)];
+    let spaced = text.strip_prefix([' ', '\u{a0}']).unwrap_or(text);
+    if spaced.starts_with(['€', '%', '£', '¥', '°'])
+        || VOCABULARY.lists.unspaced_unit.split(' ').any(|unit| spaced.starts_with(unit))
+    {
+        return Cue::Against;
+    }
+    let start = spaced.strip_prefix(['(', '-']).unwrap_or(spaced);
+    let (word, rest) =
+        start.split_at(start.find(|c: char| !c.is_alphabetic()).unwrap_or(start.len()));
+    let roles = VOCABULARY.roles(word, &mut String::new());
+    match roles {
+        // Then it is the label of what comes next.
+        _ if rest.starts_with([':', '=', '_']) => Cue::None,
+        _ if roles & (STRONG | PLACE) != 0 => Cue::Distant,
+        _ if roles & UNIT != 0 && start.len() == spaced.len() => Cue::Against,
+        _ => Cue::None,
+    }
+}
+
+/// Whether this text between two numbers makes a list of them: `, ` or ` ou au `.
+pub fn joins(between: &str) -> bool {
+    let mut folded = String::new();
+    let mut words =
+        between.split([' ', ',', ';', '/', '、', '，', '或']).filter(|word| !word.is_empty());
+    between.len() <= 12
+        && words.all(|word| VOCABULARY.roles(word, &mut folded) & (JOINER | FILLER) != 0)
+}
+
+/// Whether a letter is of a script that is written without spaces.
+pub fn is_unspaced(letter: char) -> bool {
+    matches!(letter, '\u{3040}'..='\u{9fff}')
+}
+
+/// The last word of a text, and what precedes it. `homePhone` is two words.
+fn last_word(text: &str) -> Option<(&str, &str)> {
+    let text = text.trim_end_matches(|letter: char| !letter.is_alphanumeric());
+    let mut letters = text.char_indices().rev();
+    let (mut start, mut next) = letters.next()?;
+    for (at, letter) in letters {
+        let is_hump = letter.is_lowercase() && next.is_uppercase();
+        if !letter.is_alphanumeric() || is_hump || is_unspaced(letter) != is_unspaced(next) {
+            break;
+        }
+        (start, next) = (at, letter);
+    }
+    Some((&text[start..], &text[..start]))
+}
+
+struct Vocabulary {
+    words: HashMap<String, u16>,
+    lists: Lists,
+}
+
+impl Vocabulary {
+    fn roles(&self, word: &str, folded: &mut String) -> u16 {
+        folded.clear();
+        fold_into(word, folded);
+        self.words.get(folded.as_str()).copied().unwrap_or(0)
+    }
+
+    /// The last cue in a stretch of Chinese.
+    fn unspaced(&self, text: &str) -> Cue {
+        let last = |list: &str| list.split(' ').filter_map(|word| text.rfind(word)).max();
+        match (last(&self.lists.unspaced), last(&self.lists.unspaced_other)) {
+            (None, None) => Cue::None,
+            (cue, other) if cue > other => Cue::Strong,
+            _ => Cue::Against,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Lists {
+    strong: String,
+    weak: String,
+    place: String,
+    owner: String,
+    number: String,
+    filler: String,
+    joiner: String,
+    other: String,
+    unit: String,
+    unspaced: String,
+    unspaced_other: String,
+    unspaced_unit: String,
+}
+
+static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
+    let lists: Lists = toml::from_str(include_str!("../../../rules/cues.toml"))
+        .expect("a fixed file, which the tests load");
+    let mut words = HashMap::new();
+    for (list, role) in [
+        (&lists.strong, STRONG),
+        (&lists.weak, WEAK),
+        (&lists.place, PLACE),
+        (&lists.owner, OWNER),
+        (&lists.number, NUMBER),
+        (&lists.filler, FILLER),
+        (&lists.joiner, JOINER),
+        (&lists.other, OTHER),
+        (&lists.unit, UNIT),
+    ] {
+        for word in list.split_whitespace() {
+            *words.entry(word.to_owned()).or_default() |= role;
+        }
+    }
+    Vocabulary { words, lists }
+});
+
+const STRONG: u16 = 1;
+const WEAK: u16 = 1 << 1;
+const PLACE: u16 = 1 << 2;
+const OWNER: u16 = 1 << 3;
+const NUMBER: u16 = 1 << 4;
+const FILLER: u16 = 1 << 5;
+const JOINER: u16 = 1 << 6;
+const OTHER: u16 = 1 << 7;
+const UNIT: u16 = 1 << 8;
+
+/// How many bytes, and how many words, a cue may lie before its number.
+const REACH: usize = 64;
+const MOST_WORDS: usize = 6;
