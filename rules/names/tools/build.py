@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import chinese
+import sentences
 import words
 from sources import Sources
 from teacher import taught
@@ -17,15 +18,17 @@ HERE = Path(__file__).resolve().parent
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path, required=True, help="a folder for what is fetched")
-    parser.add_argument("parts", nargs="+", choices=["words", "chinese"])
+    parser.add_argument("--corpora", type=Path, required=True, help="the labelled corpora")
     arguments = parser.parse_args()
     cache = arguments.cache.resolve()
     cache.mkdir(parents=True, exist_ok=True)
     sources = Sources(cache)
-    if "words" in arguments.parts:
-        pack(cache, "words", words.build(sources, taught(cache)))
-    if "chinese" in arguments.parts:
-        pack(cache, "chinese", chinese.build(sources))
+    lexicon = words.build(sources, taught(cache))
+    pack(cache, "words", lexicon)
+    pack(cache, "chinese", chinese.build(sources))
+    lines = cache / "sentences.jsonl"
+    lines.write_text("\n".join(sentences.build(sources, lexicon, arguments.corpora)))
+    trainer(cache, "train", lines, HERE.parent / "model.bin")
 
 
 def pack(cache: Path, name: str, table: Mapping[str, words.Entry | chinese.Entry]) -> None:

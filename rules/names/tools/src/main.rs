@@ -1,12 +1,21 @@
-//! Packs the word tables, with the code that reads them. `build.py` runs it.
+//! Packs the word tables and trains the model, with the code that reads them. `build.py` runs it.
+
+#![allow(dead_code, reason = "the modules borrowed from the library are not used in full")]
 
 mod pack;
+mod train;
 
-#[allow(dead_code, reason = "only the reading of words is used here")]
 #[path = "../../../../src/detect"]
 mod detect {
     pub mod fold;
     pub mod lexicon;
+    pub mod names {
+        pub mod features;
+        pub mod model;
+        pub mod passage;
+        pub mod tagger;
+        pub mod word;
+    }
 }
 
 use std::fs;
@@ -15,8 +24,13 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["pack", rows, table] => Ok(fs::write(table, pack::pack(&fs::read_to_string(rows)?)?)?),
-        _ => Err("usage: names-trainer pack ROWS TABLE".into()),
-    }
+    let [command, input, output] = &arguments[..] else { return Err(USAGE.into()) };
+    let make = match command.as_str() {
+        "pack" => pack::pack,
+        "train" => train::train,
+        _ => return Err(USAGE.into()),
+    };
+    Ok(fs::write(output, make(&fs::read_to_string(input)?)?)?)
 }
+
+const USAGE: &str = "usage: names-trainer pack|train INPUT OUTPUT";

@@ -9,47 +9,41 @@ pub use self::lattice::is_han;
 use self::lattice::{Class, Lattice, Piece};
 use crate::detect::finding::Standing;
 
-/// Finds the names in the run of Chinese that starts `text[start..]`, and returns where it ends.
-pub fn find(text: &str, start: usize, found: &mut impl FnMut(Range<usize>, Standing)) -> usize {
-    let mut lattice = Lattice::default();
-    let mut at = start;
-    // The start of a foreign name whose last part so far ended at a dot.
-    let mut open: Option<usize> = None;
-    loop {
-        let length = text[at..].chars().take(LONGEST_RUN).take_while(|&c| is_han(c)).count();
-        let end = at + 3 * length;
-        lattice.load(&text[at..end]);
-        let mut path = lattice.cut();
-        let joint = joint_length(&text[end..]);
-        let bytes = |range: Range<usize>| at + 3 * range.start..at + 3 * range.end;
-
-        if let Some(name_start) = open.take() {
-            let count = count_phonetic(&lattice, path.iter());
-            if count == path.len() && joint > 0 {
-                (open, at) = (Some(name_start), end + joint);
-                continue;
-            }
-            let last = path.drain(..count.max(1)).next_back().map_or(0, |piece| piece.range.end);
-            found(name_start..at + 3 * last, Standing::Sure);
-        }
-        if joint > 0 {
-            let kept = path.len() - count_phonetic(&lattice, path.iter().rev());
-            let first = path.get(kept).map(|piece| piece.range.start);
-            open = first
-                .filter(|&first| is_spelled_out(&path[kept..], first..length))
-                .map(|first| at + 3 * first);
-            path.truncate(if open.is_some() { kept } else { path.len() });
-        }
-        for piece in &path {
-            if let Some(standing) = judge(&lattice, piece) {
-                found(bytes(piece.range.clone()), standing);
-            }
-        }
-        if open.is_none() {
-            return end;
-        }
-        at = end + joint;
+/// Finds the names that lie `within` a text.
+pub fn find(text: &str, within: Range<usize>, mut found: impl FnMut(Range<usize>, Standing)) {
+    let (text, mut at) = (&text[..within.end], within.start);
+    if text[at..].is_ascii() {
+        return;
     }
+    let mut lattice = Lattice::default();
+    while let Some(skipped) = text[at..].find(is_han) {
+        at = find_in_run(text, at + skipped, &mut lattice, &mut found);
+    }
+}
+
+/// Whether the characters at `range`, which are someone's name, are not cut as other words here.
+pub fn reads_as_person(text: &str, range: Range<usize>) -> bool {
+    let is_near = |&(index, letter): &(usize, char)| index < 8 && is_han(letter);
+    let before = text[..range.start].chars().rev().enumerate().take_while(is_near).count();
+    let after = text[range.end..].chars().enumerate().take_while(is_near).count();
+    let (start, end) = (range.start - 3 * before, range.end + 3 * after);
+    if !text[start..end].chars().all(is_han) {
+        return true;
+    }
+    let mut lattice = Lattice::default();
+    lattice.load(&text[start..end]);
+    let name = before..lattice.len() - after;
+    let is_cued = cues::is_cued(lattice.text(0..name.start), lattice.text(name.end..lattice.len()));
+    let path = lattice.cut();
+    let mut over =
+        path.iter().filter(|piece| piece.range.start < name.end && name.start < piece.range.end);
+    over.all(|piece| match piece.class {
+        Class::Ordinary | Class::Place if piece.range == name => is_cued,
+        Class::Ordinary | Class::Place => {
+            name.start <= piece.range.start && piece.range.end <= name.end
+        }
+        _ => true,
+    })
 }
 
 /// The log odds that a whole value is a name, if it is written in Chinese characters.
@@ -69,6 +63,53 @@ pub fn odds(value: &str) -> Option<f32> {
         Some(cost) => (lattice.cost_as_words(whole) - cost + 20) as f32 / 10.0,
         None => -4.0,
     })
+}
+
+/// Reads the run that starts at `start`, and any joined to it by dots. Returns where they end.
+fn find_in_run(
+    text: &str,
+    start: usize,
+    lattice: &mut Lattice,
+    found: &mut impl FnMut(Range<usize>, Standing),
+) -> usize {
+    let mut at = start;
+    // The start of a foreign name whose last part so far ended at a dot.
+    let mut open: Option<usize> = None;
+    loop {
+        let length = text[at..].chars().take(LONGEST_RUN).take_while(|&c| is_han(c)).count();
+        let end = at + 3 * length;
+        lattice.load(&text[at..end]);
+        let mut path = lattice.cut();
+        let joint = joint_length(&text[end..]);
+        let bytes = |range: Range<usize>| at + 3 * range.start..at + 3 * range.end;
+
+        if let Some(name_start) = open.take() {
+            let count = count_phonetic(lattice, path.iter());
+            if count == path.len() && joint > 0 {
+                (open, at) = (Some(name_start), end + joint);
+                continue;
+            }
+            let last = path.drain(..count.max(1)).next_back().map_or(0, |piece| piece.range.end);
+            found(name_start..at + 3 * last, Standing::Sure);
+        }
+        if joint > 0 {
+            let kept = path.len() - count_phonetic(lattice, path.iter().rev());
+            let first = path.get(kept).map(|piece| piece.range.start);
+            open = first
+                .filter(|&first| is_spelled_out(&path[kept..], first..length))
+                .map(|first| at + 3 * first);
+            path.truncate(if open.is_some() { kept } else { path.len() });
+        }
+        for piece in &path {
+            if let Some(standing) = judge(lattice, piece) {
+                found(bytes(piece.range.clone()), standing);
+            }
+        }
+        if open.is_none() {
+            return end;
+        }
+        at = end + joint;
+    }
 }
 
 fn judge(lattice: &Lattice, piece: &Piece) -> Option<Standing> {

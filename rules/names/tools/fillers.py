@@ -1,0 +1,278 @@
+"""Values for the slots of the templates: people, and the things that are mistaken for them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from random import Random
+
+from faker import Faker
+
+from sources import Sources, faker
+from words import FAKER_FAMILY, FAKER_GIVEN, FAKER_REGIONS, FAKER_TOWNS, VOCABULARY, Entry, key
+
+# A name in a filled template lies between these.
+OPEN, CLOSE = "\x01", "\x02"
+LOCALES = {"en": "en_US", "fr": "fr_FR", "de": "de_DE", "es": "es_ES"}
+TITLES = {
+    "en": "Mr.|Mr|Mrs.|Mrs|Ms.|Ms|Miss|Dr.|Dr|Prof.|Professor|Sir|Rev.|Doctor",
+    "fr": "M.|M.|Mme|Mme|Monsieur|Madame|Mlle|Me|Maître|Dr|Docteur",
+    "de": "Herr|Herrn|Frau|Frau|Dr.|Frau Dr.|Herr Dr.|Prof. Dr.",
+    "es": "Sr.|Sra.|Srta.|señor|señora|Don|Doña|doña|Dr.|Dra.|Lic.",
+}
+RELATIONS = {
+    "en": "son|daughter|wife|husband|friend|colleague|boss|mother|brother|sister|client|neighbor",
+    "fr": "fils|fille|épouse|mari|ami|collègue|mère|frère|client|cliente|patient|conseiller",
+    "de": "Sohn|Tochter|Kollege|Kundin",
+    "es": "hijo|hija|esposa|amigo|compañera|madre|hermano|cliente|paciente|jefe",
+}
+PARTICLES = "de|de la|van|van der|van den|von|di|da|del|dos|du|le|al|bin|De|Van|Le|Di|El|ten|St."
+PREFIXES = "O'|O’|Mc|Mac|D'|d'|al-|Al-|El-|N'"
+BODIES = "Inc|Inc.|LLC|Ltd|Group|& Sons|GmbH|Corp.|Holdings|Bank|University|Hospital|Labs|Motors"
+STREETS = "Street|St|St.|Avenue|Ave|Road|Rd|Drive|Lane|Way|Boulevard|Court|Place|Square"
+NATIONALITIES = "French|German|Irish|Italian|Danish|Thai|Czech|Iraqi|Welsh|Muslim|Christian|Swiss"
+VERBS = "has|had|made|took|gave|got|needs|found|left|went|came|won|lost|put|keeps|started|seems"
+
+
+class Fillers:
+    """Draws from the lists, for one language."""
+
+    def __init__(
+        self,
+        language: str,
+        sources: Sources,
+        lexicon: dict[str, Entry],
+        prose: list[str],
+        things: dict[str, list[str]],
+    ) -> None:
+        """`prose` is sentences about no one, and `things` has real names of places and bodies."""
+        self.language, self.prose, self.things = language, prose, things
+        self.random = Random(language)
+        self.fake = Faker(LOCALES[language])
+        self.fake.seed_instance(1)
+        self.abroad = Faker(["it_IT", "nl_NL", "pt_BR", "pl_PL", "fi_FI", "sv_SE", "cs_CZ", "da_DK"])
+        self.abroad.seed_instance(1)
+        self.phrases = [run for text in prose for run in lower_runs(text, lexicon)]
+        given, family = faker("person", FAKER_GIVEN), faker("person", FAKER_FAMILY)
+        self.locales = [
+            (given[locale], family[locale])
+            for locale in sorted(given.keys() & family.keys())
+            if given[locale][0].istitle() and family[locale][-1].istitle()
+        ]
+        self.own = given[LOCALES[language]], family[LOCALES[language]]
+        self.ranked = (
+            [name for name in sources.us_given() if lexicon[key(name)].given],
+            [name.title() for name in sources.zxcvbn("en", "lastnames")],
+        )
+        self.rare = [forms[0].title() for forms in sources.wikidata() if is_latin(forms[0])]
+        towns = faker("address", f"{FAKER_TOWNS}|{FAKER_REGIONS}").values()
+        self.towns = [places for places in towns if is_latin(places[0])]
+        self.lists: defaultdict[str, list[str]] = defaultdict(list)
+        for word, entry in lexicon.items():
+            if entry.english >= 4 and entry.english + 3 > entry.given and len(word) > 2:
+                self.lists["english"] += [word] * (1 + 2 * (entry.surname > 0))
+            if entry.given >= 7 and max(entry.english, entry.place) >= 5 and entry.english < 13:
+                self.lists["namesake"].append(word.title())
+        self.nouns = [
+            word.title()
+            for word in sources.zxcvbn("de", "wikipedia")
+            if lexicon[key(word)].word and not lexicon[key(word)].given and len(word) > 3
+        ]
+
+    def fill(self, template: str) -> str:
+        while choice := re.search(r"\[([^][]*)\]", template):
+            template = template[: choice.start()] + self.one(choice[1]) + template[choice.end() :]
+        slots = self.slots()
+        filled = re.sub(r"\{(\w+)\}", lambda slot: slots[slot[1]](), template)
+        return filled.replace("\\n", "\n").replace("\\t", "\t")
+
+    def slots(self) -> dict[str, Callable[[], str]]:
+        random, fake = self.random, self.fake
+        return {
+            "person": self.person,
+            "full": lambda: mark(self.full()),
+            "given": lambda: mark(self.given()),
+            "family": lambda: mark(self.family()),
+            "inverted": lambda: f"{mark(self.family())}, {mark(self.given())}",
+            "titled": self.titled,
+            "lower": lambda: mark(random.choice([self.full, self.given])().lower()),
+            "any": lambda: self.common_person() if random.random() < 0.45 else self.thing(),
+            "thing": self.thing,
+            "eponym": self.family,
+            "place": self.place,
+            "org": self.org,
+            "product": self.product,
+            "coined": self.coined,
+            "street": self.street,
+            "sentence": lambda: random.choice(self.prose),
+            "words": lambda: random.choice(self.phrases),
+            "word": self.word,
+            "Word": lambda: self.word().capitalize(),
+            "WORD": lambda: self.word().upper(),
+            "Words": lambda: " ".join(self.word().title() for _ in range(random.randint(1, 3))),
+            "Noun": self.noun,
+            "misspelt": self.misspelt,
+            "code": lambda: random.choice(["_", "", "-", "."]).join([self.word(), self.word()]),
+            "verb": lambda: self.one(VERBS),
+            "relation": lambda: self.one(RELATIONS[self.language]),
+            "office": lambda: random.choice(VOCABULARY["roles"]["office"].split()[:45]).title(),
+            "nationality": lambda: self.one(NATIONALITIES),
+            "job": lambda: fake.job().split(",")[0],
+            "day": fake.day_of_week,
+            "date": lambda: f"{random.randint(1, 28)}{self.one('/03/|-11-| May | Jan ')}2021",
+            "time": lambda: f"{random.randint(1, 12)}:30{self.one('|:07| AM| PM')}",
+            "year": lambda: str(random.randint(1950, 2030)),
+            "number": lambda: str(random.randrange(10 ** random.randint(1, 5))),
+            "version": lambda: f"{random.randrange(9)}.{random.randrange(20)}{self.one('|.1')}",
+            "state": lambda: self.one("TX|CA|NY|OH|WA|IL|GA|MA|ON|NSW|AL|PA"),
+            "phone": fake.phone_number,
+            "email": fake.email,
+        }
+
+    def one(self, choices: str) -> str:
+        return self.random.choice(choices.split("|"))
+
+    def by_rank(self, names: Sequence[str]) -> str:
+        """Common names come up more often, and yet half of the draws are past the 800th."""
+        return names[int(10 * (len(names) / 10) ** self.random.random()) - 10]
+
+    def part(self, index: int) -> str:
+        """A given name (0) or a surname (1): of this language, of another, rare or unlisted."""
+        draw = self.random.random()
+        if draw < 0.08:
+            return self.unlisted()
+        if draw < 0.13:
+            return self.random.choice(self.rare)
+        if draw < 0.33:
+            return self.random.choice(self.random.choice(self.locales)[index])
+        if draw < 0.8 and self.language != "en":
+            return self.random.choice(self.own[index])
+        return self.by_rank(self.ranked[index])
+
+    def unlisted(self) -> str:
+        first, second = self.random.sample(self.rare, 2)
+        return first[: self.random.randint(2, 4)] + second[-self.random.randint(3, 5) :].lower()
+
+    def given(self) -> str:
+        draw = self.random.random()
+        if draw < 0.06:
+            return self.random.choice(self.lists["namesake"])
+        return f"{self.part(0)}-{self.part(0)}" if draw < 0.09 else self.part(0)
+
+    def family(self) -> str:
+        name, draw = self.part(1), self.random.random()
+        if draw < 0.06:
+            return f"{self.one(PARTICLES)} {name}"
+        if draw < 0.09:
+            return self.one(PREFIXES) + name
+        return f"{name}-{self.part(1)}" if draw < 0.13 else name
+
+    def full(self) -> str:
+        given, family, draw = self.given(), self.family(), self.random.random()
+        initial = self.one("A|B|C|D|E|F|G|H|J|K|L|M|N|P|R|S|T|V|W|É|İ")
+        if self.language == "es" and self.random.random() < 0.5:
+            family += self.one(" | | | de | y ") + self.part(1)
+        if self.random.random() < (0.25 if self.language == "fr" else 0.01):
+            family = family.upper()
+        forms = (
+            (0.08, f"{given} {initial}{self.one('.|.|')} {family}"),
+            (0.14, f"{given} {self.part(0)} {family}"),
+            (0.18, f"{initial}.{self.one('| | R.|-P.|K.').rstrip()} {family}"),
+            (0.20, f"{given} {initial}."),
+            (0.22, f"{family} {given}"),
+            (0.26, f"{given} {family}".upper()),
+        )
+        return next((form for bound, form in forms if draw < bound), f"{given} {family}")
+
+    def titled(self) -> str:
+        name = self.full() if self.random.random() < 0.35 else self.family()
+        return f"{self.one(TITLES[self.language])} {mark(name)}"
+
+    def person(self) -> str:
+        if self.random.random() < 0.12:
+            return self.titled()
+        return mark(self.random.choices([self.full, self.given, self.family], [5, 4, 1.5])[0]())
+
+    def common_person(self) -> str:
+        """With no help from its context, an unlisted word is seldom a person."""
+        draw = self.random.random()
+        return mark(self.full() if draw < 0.5 else self.by_rank(self.ranked[draw > 0.85][:8000]))
+
+    def thing(self) -> str:
+        def famous() -> str:
+            return self.random.choice(self.things[self.one("place|org")])
+
+        def town() -> str:
+            return self.random.choice(self.random.choice(self.towns))
+
+        return self.random.choice([famous, famous, town, self.product, self.coined, self.company])()
+
+    def place(self) -> str:
+        draw = self.random.random()
+        if draw < 0.3:
+            return self.random.choice(self.things["place"])
+        if draw < 0.4:
+            return self.listed("places")
+        if draw < 0.5:
+            return self.fake.city()
+        if draw < 0.65:
+            return self.random.choice([self.unlisted, lambda: self.part(1)])()
+        town = self.random.choice(self.random.choice(self.towns))
+        return town.upper() if draw < 0.68 else town
+
+    def company(self) -> str:
+        return self.fill(f"[{{eponym}}|{{coined}}|{{Words}}|{{eponym}} & {{eponym}}] [{BODIES}]")
+
+    def org(self) -> str:
+        if self.random.random() < 0.35:
+            return self.random.choice(self.things["org"])
+        return self.random.choice([self.company, self.company, self.coined, self.product])()
+
+    def product(self) -> str:
+        return self.listed("products")
+
+    def listed(self, name: str) -> str:
+        word: str = self.random.choice(VOCABULARY["lists"][name].split())
+        return word.replace("_", " ").title()
+
+    def coined(self) -> str:
+        """A word such as brands and programs are given."""
+        stem = self.word()[: self.random.randint(3, 6)]
+        return (stem + self.one(f"ify|ly|io|ex|ix|ora|d|ctl|fs|tron|a|{self.word()[:5]}")).title()
+
+    def street(self) -> str:
+        draw = self.random.random()
+        if draw < 0.3:
+            return str(self.abroad.street_address())
+        if draw < 0.6 or self.language != "en":
+            return self.fake.street_address()
+        name = self.family() if draw < 0.9 else f"{self.part(0)} {self.part(1)}"
+        return f"{self.random.randint(1, 9999)} {name} {self.one(STREETS)}"
+
+    def word(self) -> str:
+        if self.language == "en" and self.random.random() < 0.7:
+            return self.random.choice(self.lists["english"])
+        return self.random.choice(self.random.choice(self.phrases).split())
+
+    def noun(self) -> str:
+        """German joins nouns freely, so that many are in no list."""
+        noun = self.by_rank(self.nouns)
+        return noun + self.by_rank(self.nouns).lower() if self.random.random() < 0.35 else noun
+
+    def misspelt(self) -> str:
+        word = self.word()
+        at = self.random.randrange(len(word))
+        return (word[:at] + word[at] * self.random.choice([0, 2, 3]) + word[at + 1 :]).title()
+
+
+def mark(name: str) -> str:
+    return OPEN + name + CLOSE
+
+
+def is_latin(word: str) -> bool:
+    return re.fullmatch("[A-Za-zÀ-ɏ]{4,}", word) is not None
+
+
+def lower_runs(sentence: str, lexicon: dict[str, Entry]) -> list[str]:
+    """Stretches of a few ordinary words, to stand for the rest of a sentence."""
+    runs = re.findall(r"(?<!\S)[a-zß-ÿ]+(?: [a-zß-ÿ]+){1,4}(?=[ .,])", sentence)
+    return [run for run in runs if all(lexicon.get(key(w), Entry()).word for w in run.split())]

@@ -1,0 +1,174 @@
+//! Picks the words worth asking the model about, and grows each one it accepts into a whole name.
+//!
+//! Most words cost one probe of the lexicon, and words inside identifiers and paths not even that.
+//! The judge is a parameter so that training sees just the questions that scanning asks.
+
+use std::ops::Range;
+
+use super::features::{Features, Reason, features, is_joined};
+use super::passage::{Passage, REACH};
+use super::word::{Between, Shape, Word, is_word_byte};
+use crate::detect::lexicon::Role;
+
+/// A name, and how it was found.
+pub struct Name {
+    pub range: Range<usize>,
+    /// The log odds of the word that was accepted first.
+    pub odds: f32,
+    /// Its words, initials aside.
+    pub words: usize,
+    pub reason: Reason,
+}
+
+/// Gives the log odds that the word at a range, with these features, is part of a name.
+pub trait Judge: FnMut(Range<usize>, &Features) -> f32 {}
+
+impl<F: FnMut(Range<usize>, &Features) -> f32> Judge for F {}
+
+/// Finds the names that lie `within` a text, in order. The text outside is read as context.
+pub fn tag(text: &str, within: Range<usize>, judge: impl Judge, mut found: impl FnMut(Name)) {
+    let mut tagger = Tagger { passage: Passage::new(text), within: within.clone(), judge };
+    let mut at = within.start;
+    while let Some(word) = next_free_word(text, at, within.end) {
+        at = word.end;
+        let (is_candidate, cued) = (is_candidate(text, &word), words_cued(text, &word));
+        if !is_candidate && cued == 0 {
+            continue;
+        }
+        let index = tagger.passage.seek(word.start);
+        let own = is_candidate.then_some((index, Reason::Itself));
+        let cued = (1..=cued).map(|step| (index + step, Reason::Cue));
+        for (index, reason) in own.into_iter().chain(cued) {
+            if let Some(name) = tagger.grow(index, reason) {
+                at = name.range.end;
+                tagger.within.start = at;
+                found(name);
+                break;
+            }
+        }
+    }
+}
+
+/// The log odds that the one word at `start` is a person's name, whatever else it could be.
+pub fn judge_word(text: &str, start: usize, judge: impl Judge) -> Option<f32> {
+    let mut tagger = Tagger { passage: Passage::new(text), within: 0..text.len(), judge };
+    let index = tagger.passage.seek(start);
+    let is_cued = words_cued(text, tagger.passage.word(index - 1)) > 0;
+    tagger.ask(index, if is_cued { Reason::Cue } else { Reason::Itself })
+}
+
+struct Tagger<'a, J> {
+    passage: Passage<'a>,
+    within: Range<usize>,
+    judge: J,
+}
+
+impl<J: Judge> Tagger<'_, J> {
+    fn grow(&mut self, seed: usize, reason: Reason) -> Option<Name> {
+        let odds = self.ask(seed, reason).filter(|&odds| odds > 0.0)?;
+        let (mut first, mut last) = (seed, seed);
+        while seed - first < MOST_WORDS
+            && first > REACH
+            && is_joined(&self.passage, first)
+            && self.extends(first - 1, first, Reason::BeforeName)
+        {
+            first -= 1;
+        }
+        while last - seed < MOST_WORDS
+            && is_joined(&self.passage, last + 1)
+            && self.extends(last + 1, last + 1, Reason::AfterName)
+        {
+            last += 1;
+        }
+        while last > seed && self.is_loose_particle(last) {
+            last -= 1;
+        }
+        let words = (first..=last).filter(|&index| self.passage.word(index).len() > 1).count();
+        let range = self.passage.word(first).start..self.passage.word(last).end;
+        Some(Name { range, odds, words, reason })
+    }
+
+    /// Half of `Anne-Marie` is never left showing, whatever the model thinks of it.
+    fn extends(&mut self, index: usize, gap: usize, reason: Reason) -> bool {
+        let Some(odds) = self.ask(index, reason) else { return false };
+        let word = self.passage.word(index);
+        let is_tight = self.passage.gap_before(gap).class == Between::Tight;
+        odds > EXTENSION || (is_tight && word.shape == Shape::Capital && word.entry.word < 6)
+    }
+
+    fn is_loose_particle(&self, index: usize) -> bool {
+        let word = self.passage.word(index);
+        word.shape == Shape::Lower && word.entry.role == Role::Particle
+    }
+
+    fn ask(&mut self, index: usize, reason: Reason) -> Option<f32> {
+        self.passage.reach(index);
+        let word = self.passage.word(index);
+        let is_inside = self.within.start <= word.start && word.end <= self.within.end;
+        (word.id != 0 && word.len() <= LONGEST_WORD && is_inside)
+            .then(|| (self.judge)(word.start..word.end, &features(&self.passage, index, reason)))
+    }
+}
+
+/// The next word that is not plainly a piece of an identifier, a path or an address.
+fn next_free_word(text: &str, mut at: usize, limit: usize) -> Option<Word> {
+    let bytes = text.as_bytes();
+    loop {
+        at += bytes.get(at..limit)?.iter().position(|&byte| is_word_byte(byte))?;
+        let before = at.checked_sub(1).map_or(b' ', |before| bytes[before]);
+        let is_free = match bytes[at] {
+            b'a'..=b'z' => matches!(before, b' ' | b'\n' | b'\t' | b'(' | b'@' | b'\'' | 0x80..),
+            b'A'..=b'Z' => !matches!(before, b'\\' | b'$' | b'%' | b'#'),
+            0x80.. => return Word::next(text, at, limit),
+            _ => false,
+        };
+        if is_free {
+            return Some(Word::at(text, at));
+        }
+        at += bytes[at..limit].iter().position(|&byte| !is_word_byte(byte) || byte >= 0x80)?;
+        if bytes[at] >= 0x80
+            && let Some(rest) = Word::next(text, at, at + 1)
+        {
+            at = rest.end;
+        }
+    }
+}
+
+fn is_candidate(text: &str, word: &Word) -> bool {
+    let entry = word.entry;
+    let (name, other) = (entry.name(), entry.other());
+    let is_likely = match word.shape {
+        // Nothing is known of the ordinary words of other alphabets.
+        Shape::Capital if name == 0 => other <= 3 && text.as_bytes()[word.start] < 0xc9,
+        Shape::Capital => other <= 3 || entry.given >= 6 || name + 2 >= other,
+        Shape::Camel => name > 0,
+        Shape::Upper => word.len() > 2 && name > other + 2,
+        Shape::Lower => {
+            word.len() > 2 && entry.given.max(entry.surname.saturating_sub(2)) > other + 4
+        }
+        _ => false,
+    };
+    is_likely && !is_called_or_dotted(&text.as_bytes()[word.end..])
+}
+
+/// `Parker(`, `Parker.new`, `Parker::new`, `parker@`.
+fn is_called_or_dotted(after: &[u8]) -> bool {
+    matches!(after, [b'@', ..] | [b'.' | b'(', b'a'..=b'z' | b'_' | b')', ..] | [b':', b':', ..])
+}
+
+/// How many of the words after this one are asked about even if they look ordinary.
+fn words_cued(text: &str, word: &Word) -> usize {
+    match word.entry.role {
+        Role::Title | Role::Greeting | Role::Closing => 1,
+        Role::Naming if text[word.end..].starts_with([' ', ':']) => 2,
+        // Monsieur, Maître and Messieurs.
+        _ => {
+            usize::from(word.len() <= 2 && matches!(&text[word.start..word.end], "M" | "Me" | "MM"))
+        }
+    }
+}
+
+/// The log odds that a word needs to join a name. Hiding a word too many is the lesser harm.
+const EXTENSION: f32 = -0.5;
+const MOST_WORDS: usize = 6;
+const LONGEST_WORD: usize = 48;

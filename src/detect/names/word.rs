@@ -1,0 +1,213 @@
+//! Text as words and the gaps between them.
+//!
+//! Hyphens and apostrophes are gaps like any other: `Anne-Marie O'Neill` is four words, and it is
+//! for the tagger to join them.
+
+use std::ops::Range;
+
+use unicode_normalization::char::is_combining_mark;
+
+use crate::detect::fold::fold_into;
+use crate::detect::lexicon::table::{hash, mix};
+use crate::detect::lexicon::{Entry, lookup_hash};
+
+/// A run of letters, digits and underscores, with what the lexicon says of it.
+#[derive(Clone, Copy, Default)]
+pub struct Word {
+    pub start: usize,
+    pub end: usize,
+    pub shape: Shape,
+    /// The hash of the folded word, or 0 where the shape says all that matters.
+    pub id: u64,
+    pub entry: Entry,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Shape {
+    /// Past the end of the text, or too far away to matter.
+    #[default]
+    Absent,
+    Lower,
+    Capital,
+    Upper,
+    /// One capital letter.
+    Initial,
+    /// `McKay`, but also `JavaScript`.
+    Camel,
+    Number,
+    /// `iPhone`, `max_size`, `x86`.
+    Code,
+    /// Of a script without capitals.
+    Uncased,
+}
+
+/// What lies between two words.
+#[derive(Clone, Copy, Default)]
+pub struct Gap {
+    pub class: Between,
+    /// The hash of its punctuation.
+    pub id: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Between {
+    #[default]
+    Edge,
+    Space,
+    /// A hyphen or an apostrophe, without spaces.
+    Tight,
+    /// A full stop, with a space or none.
+    Dot,
+    Comma,
+    Line,
+    /// A tab or several spaces, as between columns.
+    Wide,
+    /// Other punctuation of prose.
+    Pause,
+    /// Punctuation of code.
+    Symbol,
+}
+
+impl Word {
+    /// The first word that starts at `from` or after it, and before `limit`.
+    pub fn next(text: &str, from: usize, limit: usize) -> Option<Self> {
+        let bytes = text.as_bytes();
+        let mut start = from;
+        while start < limit {
+            match CLASSES[usize::from(bytes[start])] {
+                0 => start += 1,
+                WIDE => match text[start..].chars().next()? {
+                    letter if is_letter(letter) => break,
+                    other => start += other.len_utf8(),
+                },
+                _ => break,
+            }
+        }
+        (start < limit).then(|| Self::at(text, start))
+    }
+
+    /// The word that starts at `start`.
+    pub fn at(text: &str, start: usize) -> Self {
+        let bytes = text.as_bytes();
+        let first = CLASSES[usize::from(bytes[start])];
+        let (mut end, mut rest) = (start + 1, 0);
+        while let Some(class @ 1..WIDE) = bytes.get(end).map(|&byte| CLASSES[usize::from(byte)]) {
+            (end, rest) = (end + 1, rest | class);
+        }
+        if first == WIDE || text[end..].starts_with(|c: char| !c.is_ascii() && is_letter(c)) {
+            return Self::beyond_ascii(text, start);
+        }
+        Self::new(start..end, shape(first, rest), || hash(&bytes[start..end]))
+    }
+
+    pub fn len(&self) -> usize {
+        self.end - self.start
+    }
+
+    pub fn is_capitalised(&self) -> bool {
+        matches!(self.shape, Shape::Capital | Shape::Upper | Shape::Initial | Shape::Camel)
+    }
+
+    fn beyond_ascii(text: &str, start: usize) -> Self {
+        let rest = &text[start..];
+        let word = &rest[..rest.find(|c| !is_letter(c)).unwrap_or(rest.len())];
+        let mut classes = word.chars().map(|letter| match letter {
+            _ if letter.is_uppercase() => UPPER,
+            _ if letter.is_lowercase() => LOWER,
+            _ if letter.is_ascii() => CLASSES[letter as usize],
+            _ => 0,
+        });
+        let first = classes.next().unwrap_or_default();
+        let shape = shape(first, classes.fold(0, |all, class| all | class));
+        Self::new(start..start + word.len(), shape, || {
+            let mut folded = String::with_capacity(word.len());
+            fold_into(word, &mut folded);
+            hash(folded.as_bytes())
+        })
+    }
+
+    fn new(range: Range<usize>, shape: Shape, id: impl FnOnce() -> u64) -> Self {
+        let word = Self { start: range.start, end: range.end, shape, ..Self::default() };
+        if matches!(shape, Shape::Number | Shape::Code | Shape::Uncased) {
+            return word;
+        }
+        let id = id();
+        Self { id, entry: lookup_hash(id), ..word }
+    }
+}
+
+impl Gap {
+    pub fn new(text: &str) -> Self {
+        let class = match text {
+            " " | "\u{a0}" | "\u{202f}" => return Self { class: Between::Space, id: 1 },
+            "-" | "‑" | "‐" => return Self { class: Between::Tight, id: 2 },
+            "'" | "’" | "´" => return Self { class: Between::Tight, id: 3 },
+            "." | ". " | ".\u{a0}" | ".-" => Between::Dot,
+            ", " => Between::Comma,
+            _ if text.contains('\n') => Between::Line,
+            _ if text.bytes().all(|byte| matches!(byte, b' ' | b'\t')) => Between::Wide,
+            _ if text.bytes().any(|byte| b"={}[]<>|/\\$%^`".contains(&byte)) => Between::Symbol,
+            _ => Between::Pause,
+        };
+        // Runs of one character count once, and only the ends of a long gap count at all.
+        let (mut head, mut tail, mut last) = (0_u64, 0_u32, 0);
+        for byte in text.bytes().filter(|&byte| byte != b'\r') {
+            let is_indent = last == b'\n' && byte == b' ';
+            if byte != last && !is_indent {
+                head = if head >> 16 == 0 { head << 8 | u64::from(byte) } else { head };
+                (tail, last) = (tail << 8 | u32::from(byte), byte);
+            }
+        }
+        Self { class, id: mix(head << 32 | u64::from(tail & 0xffff)) }
+    }
+}
+
+/// Whether a byte is part of a word, or of a character beyond ASCII.
+pub fn is_word_byte(byte: u8) -> bool {
+    CLASSES[usize::from(byte)] != 0
+}
+
+/// Chinese and Japanese are left out: they touch the words of other scripts with no space between.
+fn is_letter(letter: char) -> bool {
+    match letter {
+        '\0'..='\x7f' => is_word_byte(letter as u8),
+        '\u{2000}'..='\u{abff}' => false,
+        _ => letter.is_alphabetic() || is_combining_mark(letter),
+    }
+}
+
+fn shape(first: u8, rest: u8) -> Shape {
+    const BOTH: u8 = LOWER | UPPER;
+    match (first, rest) {
+        (LOWER, 0 | LOWER) => Shape::Lower,
+        (UPPER, LOWER) => Shape::Capital,
+        (UPPER, UPPER) => Shape::Upper,
+        (UPPER, 0) => Shape::Initial,
+        (UPPER, BOTH) => Shape::Camel,
+        (DIGIT, 0 | DIGIT) => Shape::Number,
+        (0, _) => Shape::Uncased,
+        _ => Shape::Code,
+    }
+}
+
+const LOWER: u8 = 1;
+const UPPER: u8 = 2;
+const DIGIT: u8 = 4;
+const UNDERSCORE: u8 = 8;
+const WIDE: u8 = 16;
+
+static CLASSES: [u8; 256] = {
+    let mut classes = [WIDE; 256];
+    let mut byte = 0;
+    while byte < 0x80 {
+        classes[byte as usize] = match byte {
+            b'a'..=b'z' => LOWER,
+            b'A'..=b'Z' => UPPER,
+            b'0'..=b'9' => DIGIT,
+            b'_' => UNDERSCORE,
+            _ => 0,
+        };
+        byte += 1;
+    }
+    classes
+};
