@@ -7,6 +7,7 @@ mod detect;
 mod json;
 mod kind;
 mod mcp;
+mod policy;
 mod store;
 mod tls;
 mod vault;

@@ -1,0 +1,170 @@
+//! Says what is hidden, how, and where real values may go.
+//!
+//! A policy is a stack of layers, and they are never merged. Each question is put to every layer in
+//! turn, and an answer looser than that layer may give is passed over. So "a lower layer can only
+//! tighten" holds for every server, tool and kind, however the layers' patterns overlap, and the
+//! answer can name the line that gave it.
+
+mod detection;
+mod flow;
+mod layer;
+mod parse;
+mod problem;
+mod reader;
+mod review;
+mod selector;
+mod setting;
+mod source;
+mod stack;
+#[cfg(test)]
+mod tests;
+mod words;
+
+pub use self::flow::{Denial, Flow};
+pub use self::layer::{Place, Rank};
+pub use self::problem::{Error, Problem};
+pub use self::selector::Route;
+pub use self::setting::Action;
+pub use self::source::{Flag, Layers, Source};
+pub use self::stack::Decision;
+
+use self::layer::{Layer, Topic};
+use self::setting::{Key, Value};
+use self::stack::Stack;
+use crate::detect::Detector;
+use crate::kind::Kind;
+type Language = String;
+
+/// The rules in force, from all layers.
+pub struct Policy {
+    stack: Stack,
+    detector: Detector,
+    digest: String,
+}
+
+/// The largest message that is inspected. A larger one is refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    pub message_bytes: usize,
+    pub depth: usize,
+}
+
+/// How much of the audit log is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Retention {
+    pub days: u32,
+    pub bytes: u64,
+}
+
+impl Policy {
+    /// The built-in defaults alone.
+    pub fn standard() -> Result<Self, Error> {
+        Layers::default().load()
+    }
+
+    pub fn detector(&self) -> &Detector {
+        &self.detector
+    }
+
+    /// What is done with a value of this kind on its way to the model.
+    pub fn action(&self, kind: Kind, route: Route) -> Action {
+        self.decide_action(kind, route).value
+    }
+
+    /// [`Policy::action`], with the line that decided it.
+    pub fn decide_action(&self, kind: Kind, route: Route) -> Decision<'_, Action> {
+        let decision = self.stack.setting(Key::Action(kind), route);
+        decision.with(match decision.value {
+            // Anything else would let a look-alike fetch a real value.
+            _ if kind == Kind::LITERAL => Action::Tokenize,
+            Value::Action(action) => action,
+            _ => Action::Block,
+        })
+    }
+
+    /// The language of an argument, where the policy sets one.
+    pub fn language(&self, route: Route, argument: &[&str]) -> Option<Language> {
+        let mut rules = self.stack.trusted(Topic::Language).rev().flat_map(|l| &l.rules.languages);
+        let rule = rules.find(|rule| rule.selector.covers(route, argument))?;
+        Some(rule.language.clone())
+    }
+
+    /// Whether the tool is left out of lists, and calls to it refused.
+    pub fn hides_tool(&self, route: Route) -> bool {
+        let mut hidden = self.stack.layers().flat_map(|layer| &layer.rules.hidden);
+        hidden.any(|selector| selector.matches(route))
+    }
+
+    /// Whether images and other content that cannot be inspected reach the model.
+    pub fn passes_binary(&self, route: Route) -> bool {
+        self.allows(Key::Binary, route)
+    }
+
+    /// Whether the policy is only being tried out: findings are recorded, and nothing is hidden.
+    pub fn is_report_only(&self) -> bool {
+        self.allows(Key::ReportOnly, Route::default())
+    }
+
+    /// Whether a person may turn placeholders back into values, by `restore` or on the audit page.
+    pub fn allows_reveal(&self) -> bool {
+        self.allows(Key::Reveal, Route::default())
+    }
+
+    /// Whether `vault allow` may be used, and has effect. It is the user's own never-list.
+    pub fn allows_vault_allow(&self) -> bool {
+        self.stack.leaves_to_user(Topic::Never)
+    }
+
+    pub fn limits(&self) -> Limits {
+        let size = |key| usize::try_from(self.number(key, Route::default())).unwrap_or(usize::MAX);
+        Limits { message_bytes: size(Key::MessageBytes), depth: size(Key::Depth) }
+    }
+
+    pub fn retention(&self) -> Retention {
+        let number = |key| self.number(key, Route::default());
+        let days = u32::try_from(number(Key::KeepDays)).unwrap_or(u32::MAX);
+        Retention { days, bytes: number(Key::KeepBytes) }
+    }
+
+    /// A hash of every layer and word list, for the audit record.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    /// The layers above the defaults, from the first to the last.
+    pub fn sources(&self) -> impl Iterator<Item = (Rank, &str)> {
+        self.stack.layers().skip(1).map(|layer| (layer.rank, layer.name.as_str()))
+    }
+
+    fn new(layers: Vec<Layer>) -> Result<Self, Error> {
+        let mut hash = ring::digest::Context::new(&ring::digest::SHA256);
+        for layer in &layers {
+            hash.update(&[layer.rank as u8]);
+            hash.update(layer.hash.as_ref());
+        }
+        let stack = Stack::new(layers)?;
+        let digest = hex::encode(&hash.finish().as_ref()[..16]);
+        Ok(Self { detector: detection::detector(&stack)?, stack, digest })
+    }
+
+    fn allows(&self, key: Key, route: Route) -> bool {
+        self.stack.setting(key, route).value == Value::Allowed(true)
+    }
+
+    fn number(&self, key: Key, route: Route) -> u64 {
+        match self.stack.setting(key, route).value {
+            Value::Number(number) => number,
+            _ => 0,
+        }
+    }
+}
+
+/// A policy shipped in the binary, by its name.
+pub fn preset(name: &str) -> Option<&'static str> {
+    PRESETS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, text)| *text)
+}
+
+const PRESETS: [(&str, &str); 2] = [
+    ("default", include_str!("../../rules/policies/default.toml")),
+    ("strict", include_str!("../../rules/policies/strict.toml")),
+];

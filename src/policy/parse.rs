@@ -1,0 +1,361 @@
+//! The keys of a policy file. `docs/policy.md` describes them.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use toml::de::{DeTable, DeValue};
+
+use super::flow::{FlowRule, Verdict};
+use super::layer::{CustomRule, LanguageRule, Rules, Topic, Written};
+use super::problem::Error;
+use super::reader::{Node, Reader, Table, is_same, items};
+use super::selector::Selector;
+use super::setting::{Action, Key, Setting, Value};
+use super::{PRESETS, detection, words};
+use crate::kind::Kind;
+
+/// Gives the bytes of a word list by the path that the policy has for it, or says why not.
+pub type Open<'a> = dyn FnMut(&str) -> Result<(PathBuf, Vec<u8>), String> + 'a;
+
+pub fn parse(file: &str, text: &Arc<str>, open: &mut Open) -> Result<Rules, Error> {
+    let reader = Reader { file, text, problems: Vec::new() };
+    let mut parser = Parser { reader, open, rules: Rules::default() };
+    match DeTable::parse(text) {
+        Ok(root) => parser.root(&Node::new(root.span(), DeValue::Table(root.into_inner()))),
+        Err(error) => {
+            let span = error.span().unwrap_or(0..0);
+            let help = syntax_help(text, span.start, error.message());
+            parser.reader.fault::<()>(span, error.message(), help);
+        }
+    }
+    parser.reader.problems.sort_by_key(|problem| problem.span.start);
+    Error::unless_empty(parser.reader.problems)?;
+    Ok(parser.rules)
+}
+
+struct Parser<'a, 'o> {
+    reader: Reader<'a>,
+    open: &'a mut Open<'o>,
+    rules: Rules,
+}
+
+impl Parser<'_, '_> {
+    fn root(&mut self, node: &Node) {
+        if let Some(version) = node.get_ref().get("version")
+            && self.reader.number(version, 1..u64::MAX).is_some_and(|number| number > VERSION)
+        {
+            self.reader.fault::<()>(
+                version.span(),
+                "this policy is for a newer standin",
+                "upgrade standin",
+            );
+            return;
+        }
+        let root = self.reader.table(node, &[&PLAIN[..], &TABLES[..]].concat(), &[]);
+        items(root.get("override")).iter().for_each(|node| self.overriding(node));
+        self.plain(&root);
+        self.kinds(root.get("kinds"), &Selector::default());
+        self.amounts(&root);
+        self.lists(&root);
+        items(root.get("custom")).iter().for_each(|node| self.custom(node));
+        items(root.get("restore")).iter().for_each(|node| self.flow(node));
+        items(root.get("language")).iter().for_each(|node| self.language(node));
+        for node in items(root.get("hide")) {
+            let table = self.reader.table(node, &["server", "tool"], &PLAIN);
+            self.require(&table, &["server", "tool"]);
+            let selector = self.selector(&table);
+            self.rules.hidden.push(selector);
+        }
+    }
+
+    fn plain(&mut self, root: &Table) {
+        let everywhere = Selector::default();
+        self.binary(root, &everywhere);
+        for (name, key) in [("report_only", Key::ReportOnly), ("reveal", Key::Reveal)] {
+            self.set(root.get(name), key, &everywhere, |r, node| {
+                r.boolean(node).map(Value::Allowed)
+            });
+        }
+        if let Some(node) = root.get("extends") {
+            let presets = PRESETS.map(|preset| (preset.0, preset));
+            self.rules.extends = self.reader.choice(node, "preset", &presets);
+        }
+        if let Some(node) = root.get("delegate") {
+            let topic = |item| self.reader.choice(item, "topic", &Topic::NAMES);
+            let value = items(Some(node)).iter().filter_map(topic).collect();
+            self.rules.delegated = Some(Written { value, span: node.span() });
+        }
+        if let Some(node) = root.get("neural") {
+            let value = match node.get_ref().as_bool() {
+                Some(is_on) => is_on.then(|| detection::DEFAULT_MODEL.to_owned()),
+                None => self.reader.string(node).map(str::to_owned),
+            };
+            self.rules.neural = Some(Written { value, span: node.span() });
+        }
+        if let Some(node) = root.get("regions") {
+            let regions = self.reader.strings(Some(node));
+            self.rules.regions =
+                Some(regions.iter().filter_map(|code| self.region(code)).collect());
+        }
+    }
+
+    fn region(&mut self, written: &Written<String>) -> Option<String> {
+        let code = written.value.trim().to_ascii_uppercase();
+        let help = match code.as_str() {
+            _ if detection::is_region(&code) => return Some(code),
+            "UK" => "the United Kingdom is `GB`",
+            _ => "use a two-letter ISO 3166 code, such as US, GB or FR",
+        };
+        self.reader.fault(written.span.clone(), "unknown phone region", help)
+    }
+
+    fn overriding(&mut self, node: &Node) {
+        let keys = ["server", "tool", "kinds", "binary", "restored"];
+        let table = self.reader.table(node, &keys, &PLAIN);
+        self.require(&table, &keys[..2]);
+        self.require(&table, &keys[2..]);
+        let selector = self.selector(&table);
+        self.kinds(table.get("kinds"), &selector);
+        self.binary(&table, &selector);
+        self.number(table.get("restored"), Key::Restored, &selector, 0..u64::MAX);
+    }
+
+    fn kinds(&mut self, node: Option<&Node>, selector: &Selector) {
+        let mut entries = node.map(|node| self.reader.entries(node)).unwrap_or_default();
+        entries.sort_by_key(|(name, _)| name.value == "*");
+        let mut keys = Vec::new();
+        for (name, node) in entries {
+            if PLAIN.iter().any(|plain| is_same(plain, name.value)) {
+                self.reader.unknown_key(&name, &[], &PLAIN);
+                continue;
+            }
+            let Some(kind) = self.kind_or_all(&name) else { continue };
+            let key = kind.map_or(Key::OtherActions, Key::Action);
+            if keys.contains(&key) {
+                self.reader.fault::<()>(name.span, "this kind is set twice", "keep one of them");
+            }
+            keys.push(key);
+            self.set(Some(node), key, selector, |reader, node| {
+                reader.choice(node, "action", &Action::NAMES).map(Value::Action)
+            });
+        }
+    }
+
+    fn binary(&mut self, table: &Table, selector: &Selector) {
+        self.set(table.get("binary"), Key::Binary, selector, |reader, node| {
+            let choices = [("withhold", false), ("pass", true)];
+            reader.choice(node, "way to treat binary content", &choices).map(Value::Allowed)
+        });
+    }
+
+    fn amounts(&mut self, root: &Table) {
+        let everywhere = &Selector::default();
+        let size = |range: Range<u64>| {
+            move |r: &mut Reader, node: &Node| r.size(node, range).map(Value::Number)
+        };
+        if let Some(node) = root.get("limits") {
+            let limits = self.reader.table(node, &["message", "depth", "restored"], &PLAIN);
+            self.set(
+                limits.get("message"),
+                Key::MessageBytes,
+                everywhere,
+                size(1024..(1 << 31) + 1),
+            );
+            self.number(limits.get("depth"), Key::Depth, everywhere, 8..100_001);
+            self.number(limits.get("restored"), Key::Restored, everywhere, 0..u64::MAX);
+        }
+        if let Some(node) = root.get("audit") {
+            let audit = self.reader.table(node, &["keep_days", "max_size"], &PLAIN);
+            self.number(audit.get("keep_days"), Key::KeepDays, everywhere, 1..u64::MAX);
+            self.set(audit.get("max_size"), Key::KeepBytes, everywhere, size(1_000_000..u64::MAX));
+        }
+    }
+
+    fn lists(&mut self, root: &Table) {
+        if let Some(node) = root.get("never") {
+            let table = self.reader.table(node, &["values", "file", "column"], &PLAIN);
+            let value = [self.reader.values(table.get("values")), self.word_list(&table)].concat();
+            self.rules.never = (!value.is_empty()).then(|| Written { value, span: node.span() });
+        }
+        for node in items(root.get("always")) {
+            let table = self.reader.table(node, &["kind", "values", "file", "column"], &PLAIN);
+            let named = self.reader.strings(table.get("kind")).into_iter().next();
+            let name = named.unwrap_or(Written { value: "HIDDEN".into(), span: node.span() });
+            let values = [self.reader.values(table.get("values")), self.word_list(&table)].concat();
+            if let Some(kind) = self.reader.kind(&name) {
+                self.rules.always.extend(values.into_iter().map(|value| (kind, value)));
+            }
+        }
+    }
+
+    fn custom(&mut self, node: &Node) {
+        let keys = [
+            "kind",
+            "pattern",
+            "words",
+            "file",
+            "fields",
+            "column",
+            "examples",
+            "counter_examples",
+        ];
+        let table = self.reader.table(node, &keys, &PLAIN);
+        self.require(&table, &keys[..1]);
+        self.require(&table, &keys[1..5]);
+        let pattern = table.get("pattern").and_then(|node| {
+            let pattern = self.reader.string(node)?;
+            match detection::pattern_fault(pattern) {
+                Some((message, help)) => self.reader.fault(node.span(), message, help),
+                None => Some(pattern.to_owned()),
+            }
+        });
+        let mut words = self.word_list(&table);
+        words.extend(self.reader.values(table.get("words")));
+        let fields = self.reader.values(table.get("fields"));
+        let examples = self.reader.strings(table.get("examples"));
+        let counter_examples = self.reader.strings(table.get("counter_examples"));
+        let name = table
+            .get("kind")
+            .and_then(|n| Some(Written { value: self.reader.string(n)?, span: n.span() }));
+        if let Some(kind) = name.and_then(|name| self.reader.kind(&name)) {
+            let span = table.span;
+            let rule =
+                CustomRule { kind, pattern, words, fields, examples, counter_examples, span };
+            self.rules.custom.push(rule);
+        }
+    }
+
+    fn word_list(&mut self, table: &Table) -> Vec<String> {
+        let columns = self.reader.values(table.get("column"));
+        if !columns.is_empty() {
+            self.require(table, &["file"]);
+        }
+        let mut all = Vec::new();
+        for path in self.reader.strings(table.get("file")) {
+            let read = (self.open)(&path.value).map_err(|why| (why, words::WHERE.to_owned()));
+            match read.and_then(|(path, bytes)| words::read(&path, &bytes, &columns)) {
+                Ok(words) => all.extend(words),
+                Err((message, help)) => drop(self.reader.fault::<()>(path.span, message, help)),
+            }
+        }
+        all
+    }
+
+    fn flow(&mut self, node: &Node) {
+        let keys = ["allow", "same_server", "deny", "server", "tool", "argument", "reason"];
+        let table = self.reader.table(node, &keys, &PLAIN);
+        self.require(&table, &keys[..3]);
+        let mut verdicts: Vec<(Option<Kind>, Verdict)> = Vec::new();
+        for (key, verdict) in keys.iter().zip([Verdict::Allow, Verdict::SameServer, Verdict::Deny])
+        {
+            for name in self.reader.strings(table.get(key)) {
+                let Some(kind) = self.kind_or_all(&name) else { continue };
+                if verdicts.iter().any(|earlier| earlier.0 == kind && earlier.1 != verdict) {
+                    let message = "the rule says two things of this kind";
+                    self.reader.fault::<()>(name.span, message, "keep it in one list");
+                }
+                verdicts.push((kind, verdict));
+            }
+        }
+        let reason =
+            table.get("reason").and_then(|node| self.reader.string(node)).map(str::to_owned);
+        let selector = self.selector(&table);
+        self.rules.flows.push(FlowRule { selector, verdicts, reason, span: table.span });
+    }
+
+    fn language(&mut self, node: &Node) {
+        let table = self.reader.table(node, &["language", "server", "tool", "argument"], &PLAIN);
+        self.require(&table, &["language"]);
+        let selector = self.selector(&table);
+        let Some(node) = table.get("language") else { return };
+        match self.reader.string(node).map(|name| name.trim().parse::<String>()) {
+            Some(Ok(language)) => {
+                self.rules.languages.push(LanguageRule { selector, language, span: node.span() });
+            }
+            Some(Err(choices)) => {
+                drop(self.reader.fault::<()>(node.span(), "unknown language", choices.to_string()))
+            }
+            None => {}
+        }
+    }
+
+    fn selector(&mut self, table: &Table) -> Selector {
+        let mut patterns = |key| {
+            if let Some(node) = table.get(key).filter(|node| items(Some(node)).is_empty()) {
+                let help = format!("name at least one, or leave `{key}` out to mean all");
+                self.reader.fault::<()>(node.span(), "this list is empty", help);
+            }
+            self.reader.values(table.get(key))
+        };
+        Selector {
+            servers: patterns("server"),
+            tools: patterns("tool"),
+            arguments: patterns("argument"),
+        }
+    }
+
+    /// `Some(None)` is `*`.
+    fn kind_or_all(&mut self, name: &Written<impl AsRef<str>>) -> Option<Option<Kind>> {
+        if name.value.as_ref().trim() == "*" {
+            return Some(None);
+        }
+        let value = self.reader.kind(name)?;
+        self.rules.mentioned.push(Written { value, span: name.span.clone() });
+        Some(Some(value))
+    }
+
+    fn require(&mut self, table: &Table, any: &[&str]) {
+        // A mistyped key has been reported already, and is most likely the one that is missing.
+        if table.is_sound && any.iter().all(|key| table.get(key).is_none()) {
+            let help = format!("add `{}`", any.join("` or `"));
+            self.reader.fault::<()>(table.span.clone(), "this rule is incomplete", help);
+        }
+    }
+
+    fn number(&mut self, node: Option<&Node>, key: Key, selector: &Selector, range: Range<u64>) {
+        self.set(node, key, selector, |reader, node| reader.number(node, range).map(Value::Number));
+    }
+
+    fn set(
+        &mut self,
+        node: Option<&Node>,
+        key: Key,
+        selector: &Selector,
+        read: impl FnOnce(&mut Reader, &Node) -> Option<Value>,
+    ) {
+        if let Some(node) = node
+            && let Some(value) = read(&mut self.reader, node)
+        {
+            let (selector, span) = (selector.clone(), node.span());
+            self.rules.settings.push(Setting { key, selector, value, span });
+        }
+    }
+}
+
+fn syntax_help(text: &str, at: usize, message: &str) -> &'static str {
+    let line = text.lines().nth(super::problem::line_of(text, at) - 1).unwrap_or_default();
+    match message {
+        _ if line.contains(['“', '”', '‘', '’']) => {
+            "write straight quotes, not a word processor's curly ones"
+        }
+        _ if line.contains('\\') => {
+            "put a pattern or a Windows path in single quotes, as in 'E-\\d{6}'"
+        }
+        _ if message.contains("duplicate") => {
+            "keep one of the two; a repeated table takes [[double brackets]]"
+        }
+        _ => "a policy is TOML: `key = \"text\"` lines, under [table] headings",
+    }
+}
+
+const VERSION: u64 = 1;
+
+/// The keys that stand above the first table.
+const PLAIN: [&str; 8] =
+    ["version", "extends", "delegate", "regions", "binary", "neural", "report_only", "reveal"];
+
+const TABLES: [&str; 10] = [
+    "kinds", "override", "always", "never", "custom", "restore", "language", "hide", "limits",
+    "audit",
+];

@@ -1,0 +1,148 @@
+//! Who may loosen what. Every question about layers is settled by [`Stack::bound`].
+
+use std::ops::Range;
+
+use super::layer::{Layer, Place, Rank, Topic};
+use super::problem::{Error, closest};
+use super::selector::Route;
+use super::setting::{Key, Value};
+use crate::kind::Kind;
+
+/// The layers in order, the defaults first.
+pub struct Stack {
+    layers: Vec<Layer>,
+    kinds: Vec<Kind>,
+}
+
+/// An answer, and the line that gave it.
+#[derive(Clone, Copy)]
+pub struct Decision<'a, T> {
+    pub value: T,
+    pub place: Place<'a>,
+}
+
+/// The loosest that a layer may go.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bound {
+    Free,
+    /// What the administrator's policy gives, the defaults that it keeps included.
+    Administrator,
+    /// What all the layers before it give.
+    Earlier,
+}
+
+impl Stack {
+    /// Refuses a rule about a kind that no layer up to its own declares: it is a typing mistake.
+    pub fn new(layers: Vec<Layer>) -> Result<Self, Error> {
+        let (mut kinds, mut problems) = (Kind::BUILT_IN.to_vec(), Vec::new());
+        for layer in &layers {
+            let custom = layer.rules.custom.iter().map(|rule| rule.kind);
+            for kind in custom.chain(layer.rules.always.iter().map(|(kind, _)| *kind)) {
+                if !kinds.contains(&kind) {
+                    kinds.push(kind);
+                }
+            }
+            for unknown in layer.rules.mentioned.iter().filter(|kind| !kinds.contains(&kind.value))
+            {
+                let names: Vec<&str> = kinds.iter().map(Kind::as_str).collect();
+                let help =
+                    closest(unknown.value.as_str(), &names) + ", or declare it in [[custom]]";
+                problems.push(layer.problem(&unknown.span, "there is no such kind".into(), help));
+            }
+        }
+        Error::unless_empty(problems)?;
+        Ok(Self { layers, kinds })
+    }
+
+    pub fn layers(&self) -> impl DoubleEndedIterator<Item = &Layer> {
+        self.layers.iter()
+    }
+
+    /// The built-in kinds and the declared ones.
+    pub fn kinds(&self) -> &[Kind] {
+        &self.kinds
+    }
+
+    pub fn bound(&self, rank: Rank, topic: Topic) -> Bound {
+        match rank {
+            Rank::Default | Rank::Administrator => Bound::Free,
+            Rank::Project => Bound::Earlier,
+            Rank::Group if !self.delegates(Rank::Named, topic) => Bound::Earlier,
+            _ if self.leaves_to_user(topic) => Bound::Free,
+            _ => Bound::Administrator,
+        }
+    }
+
+    pub fn leaves_to_user(&self, topic: Topic) -> bool {
+        self.layers().all(|layer| layer.rank != Rank::Administrator)
+            || self.delegates(Rank::Administrator, topic)
+    }
+
+    /// The layers whose word counts on a topic where anything said may loosen.
+    pub fn trusted(&self, topic: Topic) -> impl DoubleEndedIterator<Item = &Layer> {
+        self.layers().filter(move |layer| self.bound(layer.rank, topic) == Bound::Free)
+    }
+
+    pub fn setting(&self, key: Key, route: Route) -> Decision<'_, Value> {
+        self.setting_noting(key, route, &mut |_, _, _| {})
+    }
+
+    /// `overruled` hears of each answer that was too loose, and of the line that held.
+    pub fn setting_noting(
+        &self,
+        key: Key,
+        route: Route,
+        overruled: &mut dyn FnMut(&Layer, &Range<usize>, Place),
+    ) -> Decision<'_, Value> {
+        let ask = |layer: &Layer| {
+            let mut settings = layer.rules.settings.iter();
+            let found = settings.find(|s| s.key.answers(key) && s.selector.matches(route))?;
+            Some((found.value, found.span.clone()))
+        };
+        let is_looser = |value, than| key.is_looser(value, than);
+        // The defaults answer every question, so the value that this starts from is never seen.
+        self.decide(key.topic(), Value::Allowed(false), ask, is_looser, overruled)
+    }
+
+    /// Asks each layer in turn. The last answer wins, unless it is looser than that layer's bound.
+    pub fn decide<T: Copy>(
+        &self,
+        topic: Topic,
+        unanswered: T,
+        ask: impl Fn(&Layer) -> Option<(T, Range<usize>)>,
+        is_looser: impl Fn(T, T) -> bool,
+        overruled: &mut dyn FnMut(&Layer, &Range<usize>, Place),
+    ) -> Decision<'_, T> {
+        let mut current = Decision { value: unanswered, place: self.layers[0].place(&(0..0)) };
+        let mut administered = current;
+        for layer in self.layers() {
+            let Some((value, span)) = ask(layer) else { continue };
+            let bound = match self.bound(layer.rank, topic) {
+                Bound::Free => None,
+                Bound::Administrator => Some(administered),
+                Bound::Earlier => Some(current),
+            };
+            match bound.filter(|bound| is_looser(value, bound.value)) {
+                Some(bound) => overruled(layer, &span, bound.place),
+                None => current = Decision { value, place: layer.place(&span) },
+            }
+            if layer.rank <= Rank::Administrator {
+                administered = current;
+            }
+        }
+        current
+    }
+
+    fn delegates(&self, rank: Rank, topic: Topic) -> bool {
+        let layers = self.layers().filter(|layer| layer.rank == rank);
+        layers
+            .filter_map(|l| l.rules.delegated.as_ref())
+            .any(|topics| topics.value.contains(&topic))
+    }
+}
+
+impl<'a, T> Decision<'a, T> {
+    pub(super) fn with<U>(self, value: U) -> Decision<'a, U> {
+        Decision { value, place: self.place }
+    }
+}

@@ -1,0 +1,205 @@
+//! Reads text files and word lists as editors and spreadsheets really save them.
+
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use foldhash::HashSet;
+use unicode_normalization::UnicodeNormalization;
+
+pub const WHERE: &str = "a word list's path starts from the folder of the policy file";
+
+/// The text of a file in UTF-8, UTF-16 or Windows-1252, with every line ended by `\n`.
+pub fn decode(bytes: &[u8]) -> String {
+    let text = match (Encoding::for_bom(bytes), bytes, std::str::from_utf8(bytes)) {
+        (Some((encoding, _)), ..) => encoding.decode(bytes).0,
+        (None, [1..=255, 0, ..], _) => UTF_16LE.decode(bytes).0,
+        (None, [0, 1..=255, ..], _) => UTF_16BE.decode(bytes).0,
+        (None, _, Ok(text)) => text.into(),
+        (None, _, Err(_)) => WINDOWS_1252.decode(bytes).0,
+    };
+    text.trim_end_matches('\u{1A}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// The distinct words of a list: its lines, or the named columns of a table. A fault comes with
+/// its advice.
+pub fn read(
+    path: &Path,
+    bytes: &[u8],
+    columns: &[String],
+) -> Result<Vec<String>, (String, String)> {
+    let fault = |message: &str, help: &str| Err((message.to_owned(), help.to_owned()));
+    let text = decode(bytes);
+    if bytes.starts_with(b"PK\x03\x04") || text.contains('\0') {
+        return fault(
+            "this word list is not text",
+            "save it as CSV, or with one word on each line",
+        );
+    }
+    let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
+    let is_table = ["csv", "tsv"].iter().any(|table| table.eq_ignore_ascii_case(extension));
+    let words = match columns {
+        [] => match lines(&text) {
+            lines
+                if has_columns(&text, if is_table { b"\t;|," } else { b"\t" })
+                    && !lines.is_empty() =>
+            {
+                let help = "add `column = \"…\"` with the heading of the one to use";
+                return fault("this word list has several columns", help);
+            }
+            lines => lines,
+        },
+        _ => match DELIMITERS.iter().find_map(|&delimiter| cells(&text, delimiter, columns)) {
+            Some(cells) => cells,
+            None => {
+                let help = "set `column` to the heading as the file has it";
+                return fault("this word list has no such column", help);
+            }
+        },
+    };
+    let mut seen = HashSet::default();
+    let is_word = |word: &&String| word.contains(char::is_alphanumeric) && !is_filler(word);
+    let words: Vec<_> =
+        words.iter().filter(is_word).filter(|word| seen.insert(*word)).cloned().collect();
+    match words.is_empty() {
+        true => fault("this word list is empty", "fill it in, or remove the rule"),
+        false => Ok(words),
+    }
+}
+
+fn lines(text: &str) -> Vec<String> {
+    let is_remark = |line: &str| line == "#" || line.starts_with("# ") || line.starts_with("sep=");
+    let lines = text.lines().map(str::trim).filter(|line| !is_remark(line));
+    let words = lines.map(|line| {
+        // A spreadsheet pads its rows with delimiters, and quotes a cell that has one.
+        let line = line.trim_matches([',', ';', '\t', '|']);
+        match line.strip_prefix('"').and_then(|line| line.strip_suffix('"')) {
+            Some(quoted) => tidy(&quoted.replace("\"\"", "\"")),
+            None => tidy(line),
+        }
+    });
+    let mut words: Vec<String> = words.filter(|word| !word.is_empty()).collect();
+    // What stands above a heading is a title.
+    let is_heading = |word: &String| HEADINGS.iter().any(|known| heading(word).ends_with(known));
+    let is_heading = |word: &String| is_heading(word) && heading(word).len() < 24;
+    if let Some(last) = words.iter().take(1).position(is_heading) {
+        words.drain(..=last);
+    }
+    words
+}
+
+/// Whether most rows have more than one cell filled.
+fn has_columns(text: &str, delimiters: &[u8]) -> bool {
+    delimiters.iter().any(|&delimiter| {
+        let filled = |row: Vec<String>| row.iter().filter(|cell| !cell.is_empty()).count();
+        let counts: Vec<usize> =
+            rows(text, delimiter).take(100).map(filled).filter(|&n| n > 0).collect();
+        counts.iter().filter(|&&count| count > 1).count() * 2 > counts.len()
+    })
+}
+
+/// The cells under the first row that has all the headings.
+fn cells(text: &str, delimiter: u8, columns: &[String]) -> Option<Vec<String>> {
+    let wanted: Vec<String> = columns.iter().map(|column| heading(column)).collect();
+    let mut rows = rows(text, delimiter);
+    let (header, indexes) = rows.by_ref().take(100).find_map(|row| {
+        let index = |wanted: &String| row.iter().position(|cell| heading(cell) == *wanted);
+        let indexes: Vec<usize> = wanted.iter().map(index).collect::<Option<_>>()?;
+        Some((row, indexes))
+    })?;
+    let taken = |mut row: Vec<String>| {
+        let cells = indexes.iter().filter_map(|&index| row.get_mut(index).map(std::mem::take));
+        cells.collect::<Vec<_>>()
+    };
+    Some(rows.filter(|row| *row != header).flat_map(taken).collect())
+}
+
+fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Vec<String>> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.delimiter(delimiter).has_headers(false).flexible(true);
+    // With these settings, reading from a string has no way to fail.
+    let records = builder.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
+    records.map(|record| record.iter().map(tidy).collect())
+}
+
+/// Single spaces, composed accents, and none of the marks that keep a spreadsheet cell as text.
+fn tidy(cell: &str) -> String {
+    let cell = cell.trim();
+    let cell = cell.strip_prefix("=\"").and_then(|cell| cell.strip_suffix('"')).unwrap_or(cell);
+    let cell = cell
+        .strip_prefix('\'')
+        .filter(|c| c.starts_with(|c: char| c.is_ascii_digit()))
+        .unwrap_or(cell);
+    let spaced = cell.split_whitespace().collect::<Vec<_>>().join(" ");
+    match spaced.is_ascii() {
+        true => spaced,
+        false => spaced.nfc().filter(|c| !matches!(c, '\u{200B}' | '\u{FEFF}')).collect(),
+    }
+}
+
+/// A delimiter inside is kept, so that a whole row read with the wrong one matches no heading.
+fn heading(cell: &str) -> String {
+    let is_kept = |c: &char| c.is_alphanumeric() || DELIMITERS.iter().any(|&d| char::from(d) == *c);
+    cell.chars().filter(is_kept).flat_map(char::to_lowercase).collect()
+}
+
+/// What an export writes in an empty cell.
+fn is_filler(word: &str) -> bool {
+    ["n/a", "#n/a", "null", "\\n", "none", "nan"]
+        .iter()
+        .any(|filler| filler.eq_ignore_ascii_case(word))
+}
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+
+/// How the first line of a list ends when it is a heading.
+const HEADINGS: [&str; 8] =
+    ["name", "names", "customer", "customers", "email", "emails", "words", "values"];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(name: &str, bytes: &[u8], columns: &[&str]) -> Result<Vec<String>, String> {
+        let columns: Vec<String> = columns.iter().map(|&column| column.into()).collect();
+        read(Path::new(name), bytes, &columns).map_err(|(message, _)| message)
+    }
+
+    #[test]
+    fn a_list_reads_the_same_however_it_was_saved() {
+        let clean = "Zoé Brandt\nHolm, Ida\n";
+        let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let files: [Vec<u8>; 7] = [
+            clean.into(),
+            "\u{FEFF}Zoé Brandt\r\n\r\nHolm, Ida".into(),
+            "# ours\r Zoe\u{301}\u{A0} Brandt \r\"Holm, Ida\"\rZoé Brandt\r".into(),
+            "Customer Name\nZoé Brandt;;\n;;\nN/A\nHolm, Ida;;\n".into(),
+            WINDOWS_1252.encode(clean).0.into(),
+            utf16(clean),
+            utf16(&format!("\u{FEFF}{clean}")),
+        ];
+        for file in files {
+            assert_eq!(words("list.txt", &file, &[]).unwrap(), ["Zoé Brandt", "Holm, Ida"]);
+        }
+    }
+
+    #[test]
+    fn a_column_is_found_under_a_title_and_any_delimiter() {
+        for file in [
+            "id,full_name\n1,Zoé Brandt\n2,\"Holm, Ida\"\n",
+            "sep=;\nOur customers;\n;\nID;Full Name\n1;Zoé Brandt\nID;Full Name\n2;Holm, Ida\n3\n",
+            "FULL NAME\tid\nZoé Brandt\t1\n\t9\nHolm, Ida\t2",
+        ] {
+            let read = words("list.csv", file.as_bytes(), &["full_name"]);
+            assert_eq!(read.unwrap(), ["Zoé Brandt", "Holm, Ida"], "{file}");
+        }
+    }
+
+    #[test]
+    fn a_list_that_would_hide_nothing_is_refused() {
+        let table = b"id;name\n1;Ida Holm\n";
+        assert!(words("list.csv", table, &[]).unwrap_err().contains("several columns"));
+        assert!(words("list.csv", table, &["client"]).unwrap_err().contains("no such column"));
+        assert!(words("list.txt", b"\n# none\n", &[]).unwrap_err().contains("empty"));
+        assert!(words("list.xlsx", b"PK\x03\x04\x14", &[]).unwrap_err().contains("not text"));
+    }
+}
