@@ -68,9 +68,10 @@ impl Policy {
         }
     }
 
-    /// The line that [`Policy::check_flow`] goes by.
-    pub fn flow_rule(&self, flow: &Flow) -> Place<'_> {
-        decide(&self.stack, flow, &mut |_, _, _| {}).place
+    /// What [`Policy::check_flow`] goes by: the key of a rule, and its line.
+    pub fn flow_rule(&self, flow: &Flow) -> (&'static str, Place<'_>) {
+        let Decision { value, place } = decide(&self.stack, flow, &mut |_, _, _| {});
+        (Verdict::NAMES[value as usize].0, place)
     }
 
     /// Checks the number of distinct values that one call would carry.
@@ -98,6 +99,11 @@ pub fn decide<'a>(
         (!is_silent).then(|| (verdict, rule.span.clone()))
     };
     stack.decide(Topic::Restore, Verdict::Allow, ask, |value, than| value < than, overruled)
+}
+
+impl Verdict {
+    pub const NAMES: [(&str, Self); 3] =
+        [("allow", Self::Allow), ("same_server", Self::SameServer), ("deny", Self::Deny)];
 }
 
 impl FlowRule {

@@ -6,6 +6,7 @@
 //! answer can name the line that gave it.
 
 mod detection;
+mod explain;
 mod flow;
 mod layer;
 mod parse;
@@ -21,12 +22,13 @@ mod tests;
 mod words;
 
 pub use self::flow::{Denial, Flow};
-pub use self::layer::{Place, Rank};
+pub use self::layer::Rank;
 pub use self::problem::{Error, Problem};
 pub use self::selector::Route;
 pub use self::setting::Action;
 pub use self::source::{Flag, Layers, Source};
 pub use self::stack::Decision;
+pub use self::words::decode;
 
 use self::layer::{Layer, Topic};
 use self::setting::{Key, Value};
@@ -80,6 +82,11 @@ impl Policy {
             Value::Action(action) => action,
             _ => Action::Block,
         })
+    }
+
+    /// Whether this is a built-in kind, or one that a layer declares.
+    pub fn defines(&self, kind: Kind) -> bool {
+        self.stack.kinds().contains(&kind)
     }
 
     /// The language of an argument, where the policy sets one.
@@ -159,8 +166,11 @@ impl Policy {
     }
 }
 
+/// What `policy init` writes.
+pub const TEMPLATE: &str = include_str!("../../rules/policies/template.toml");
+
 /// A policy shipped in the binary, by its name.
-pub fn preset(name: &str) -> Option<&'static str> {
+fn preset(name: &str) -> Option<&'static str> {
     PRESETS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, text)| *text)
 }
 

@@ -26,7 +26,7 @@ pub fn parse(file: &str, text: &Arc<str>, open: &mut Open) -> Result<Rules, Erro
         Err(error) => {
             let span = error.span().unwrap_or(0..0);
             let help = syntax_help(text, span.start, error.message());
-            parser.reader.fault::<()>(span, error.message(), help);
+            parser.reader.note(span, error.message(), help);
         }
     }
     parser.reader.problems.sort_by_key(|problem| problem.span.start);
@@ -45,7 +45,7 @@ impl Parser<'_, '_> {
         if let Some(version) = node.get_ref().get("version")
             && self.reader.number(version, 1..u64::MAX).is_some_and(|number| number > VERSION)
         {
-            self.reader.fault::<()>(
+            self.reader.note(
                 version.span(),
                 "this policy is for a newer standin",
                 "upgrade standin",
@@ -133,7 +133,7 @@ impl Parser<'_, '_> {
             let Some(kind) = self.kind_or_all(&name) else { continue };
             let key = kind.map_or(Key::OtherActions, Key::Action);
             if keys.contains(&key) {
-                self.reader.fault::<()>(name.span, "this kind is set twice", "keep one of them");
+                self.reader.note(name.span, "this kind is set twice", "keep one of them");
             }
             keys.push(key);
             self.set(Some(node), key, selector, |reader, node| {
@@ -236,7 +236,7 @@ impl Parser<'_, '_> {
             let read = (self.open)(&path.value).map_err(|why| (why, words::WHERE.to_owned()));
             match read.and_then(|(path, bytes)| words::read(&path, &bytes, &columns)) {
                 Ok(words) => all.extend(words),
-                Err((message, help)) => drop(self.reader.fault::<()>(path.span, message, help)),
+                Err((message, help)) => self.reader.note(path.span, message, help),
             }
         }
         all
@@ -247,13 +247,12 @@ impl Parser<'_, '_> {
         let table = self.reader.table(node, &keys, &PLAIN);
         self.require(&table, &keys[..3]);
         let mut verdicts: Vec<(Option<Kind>, Verdict)> = Vec::new();
-        for (key, verdict) in keys.iter().zip([Verdict::Allow, Verdict::SameServer, Verdict::Deny])
-        {
+        for (key, verdict) in Verdict::NAMES {
             for name in self.reader.strings(table.get(key)) {
                 let Some(kind) = self.kind_or_all(&name) else { continue };
                 if verdicts.iter().any(|earlier| earlier.0 == kind && earlier.1 != verdict) {
                     let message = "the rule says two things of this kind";
-                    self.reader.fault::<()>(name.span, message, "keep it in one list");
+                    self.reader.note(name.span, message, "keep it in one list");
                 }
                 verdicts.push((kind, verdict));
             }
@@ -274,7 +273,7 @@ impl Parser<'_, '_> {
                 self.rules.languages.push(LanguageRule { selector, language, span: node.span() });
             }
             Some(Err(choices)) => {
-                drop(self.reader.fault::<()>(node.span(), "unknown language", choices.to_string()))
+                self.reader.note(node.span(), "unknown language", choices.to_string())
             }
             None => {}
         }
@@ -284,7 +283,7 @@ impl Parser<'_, '_> {
         let mut patterns = |key| {
             if let Some(node) = table.get(key).filter(|node| items(Some(node)).is_empty()) {
                 let help = format!("name at least one, or leave `{key}` out to mean all");
-                self.reader.fault::<()>(node.span(), "this list is empty", help);
+                self.reader.note(node.span(), "this list is empty", help);
             }
             self.reader.values(table.get(key))
         };
@@ -309,7 +308,7 @@ impl Parser<'_, '_> {
         // A mistyped key has been reported already, and is most likely the one that is missing.
         if table.is_sound && any.iter().all(|key| table.get(key).is_none()) {
             let help = format!("add `{}`", any.join("` or `"));
-            self.reader.fault::<()>(table.span.clone(), "this rule is incomplete", help);
+            self.reader.note(table.span.clone(), "this rule is incomplete", help);
         }
     }
 

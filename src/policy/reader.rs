@@ -35,13 +35,12 @@ impl<'a> Table<'a> {
 }
 
 impl Reader<'_> {
-    /// Notes a fault, and gives nothing.
-    pub fn fault<T>(
+    pub fn note(
         &mut self,
         span: Range<usize>,
         message: impl Into<String>,
         help: impl Into<String>,
-    ) -> Option<T> {
+    ) {
         let (file, text) = (self.file.to_owned(), Arc::clone(self.text));
         self.problems.push(Problem {
             file,
@@ -50,6 +49,16 @@ impl Reader<'_> {
             message: message.into(),
             help: help.into(),
         });
+    }
+
+    /// Notes a fault, and gives nothing.
+    pub fn fault<T>(
+        &mut self,
+        span: Range<usize>,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Option<T> {
+        self.note(span, message, help);
         None
     }
 
@@ -81,11 +90,7 @@ impl Reader<'_> {
             match keys.iter().find(|known| is_same(known, key.value)) {
                 Some(known) if table.get(known).is_none() => table.entries.push((known, node)),
                 Some(known) => {
-                    self.fault::<()>(
-                        key.span,
-                        format!("`{known}` is set twice"),
-                        "keep one of them",
-                    );
+                    self.note(key.span, format!("`{known}` is set twice"), "keep one of them");
                 }
                 None => self.unknown_key(&key, keys, outer),
             }
@@ -101,7 +106,7 @@ impl Reader<'_> {
             }
             None => closest(key.value, keys),
         };
-        self.fault::<()>(key.span.clone(), "unknown key", help);
+        self.note(key.span.clone(), "unknown key", help);
     }
 
     pub fn string<'a>(&mut self, node: &'a Node<'a>) -> Option<&'a str> {

@@ -69,6 +69,12 @@ impl Layers {
         }
     }
 
+    /// Whether this is the file of the administrator, the user or the project.
+    pub fn includes(&self, file: &Path) -> bool {
+        let mut files = self.administrator.iter().chain(&self.user).chain(&self.project);
+        files.any(|own| is_same_file(own, file))
+    }
+
     /// Reads the policy once.
     pub fn load(&self) -> Result<Policy, Error> {
         Loader::default().load(self)
@@ -170,8 +176,7 @@ struct Loader {
 impl Loader {
     fn load(&mut self, layers: &Layers) -> Result<Policy, Error> {
         self.add(Rank::Default, PRESETS[0].0, PRESETS[0].1, None);
-        let named = layers.named.as_ref().and_then(|path| path.canonicalize().ok());
-        let is_named = |path: &&PathBuf| named.is_some() && path.canonicalize().ok() == named;
+        let is_named = |path| layers.named.as_ref().is_some_and(|named| is_same_file(named, path));
         layers.administrator.iter().for_each(|path| self.add_file(Rank::Administrator, path));
         layers.user.iter().for_each(|path| self.add_file(Rank::User, path));
         let project = layers.project.iter().filter(|path| !is_named(path));
@@ -250,6 +255,10 @@ impl Loader {
             false => Ok(bytes),
         }
     }
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    matches!((one.canonicalize(), other.canonicalize()), (Ok(one), Ok(other)) if one == other)
 }
 
 /// A broken link is not absence: someone meant a policy to be there.
