@@ -6,6 +6,7 @@ mod code;
 mod detect;
 mod json;
 mod kind;
+mod quote;
 mod mcp;
 mod policy;
 mod store;

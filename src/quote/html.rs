@@ -1,0 +1,120 @@
+//! The text, attributes and scripts of HTML and XML.
+
+use super::place::{self, Decoded, MARK, Scan, Site, Spelling, find, skip};
+use super::{Language, Target, shape};
+
+pub fn scan(text: &[u8]) -> Scan<Place> {
+    let mut scan = Scan::new();
+    let lower = text.to_ascii_lowercase();
+    let mut at = 0;
+    while at < text.len() {
+        let open = skip(text, at, |byte| byte != b'<');
+        scan.claim(text, at..open, Place::Text);
+        let mut enclosed = |start: usize, close: &str| {
+            let end = find(&lower, start, close.as_bytes()).unwrap_or(text.len());
+            scan.claim(text, start..end, Place::Verbatim);
+            end
+        };
+        at = match &lower[open..] {
+            rest if rest.starts_with(b"<!--") => enclosed(open, "-->"),
+            rest if rest.starts_with(b"<![cdata[") => enclosed(open, "]]>"),
+            rest @ [_, b'a'..=b'z' | b'/' | b'?' | b'!', ..] => {
+                let body = tag(text, open, &mut scan);
+                if !rest.starts_with(b"<script") {
+                    at = body;
+                    continue;
+                }
+                let end = find(&lower, body, b"</script").unwrap_or(text.len());
+                scan.claim(text, body..end, Place::Verbatim);
+                let is_json = find(&lower[..body], open, b"json").is_some();
+                let language = if is_json { Language::Json } else { Language::JavaScript };
+                scan.nest(Decoded::verbatim(text, body..end), Some(Target::File(language)));
+                end
+            }
+            // As in `Ann <[EMAIL_1]>`.
+            [_, MARK, ..] => {
+                scan.claim(text, open + 1..open + 2, Place::Tag);
+                open + 2
+            }
+            _ => open + 1,
+        };
+    }
+    scan
+}
+
+pub enum Place {
+    Text,
+    Attribute(u8),
+    /// Inside a tag, and outside its quotes.
+    Tag,
+    /// A comment, script or CDATA section, where references are not read.
+    Verbatim,
+}
+
+impl place::Place for Place {
+    fn spell(&self, value: &str, site: &Site<'_>) -> Spelling {
+        let quote = match *self {
+            Self::Text => '<',
+            Self::Attribute(quote) => char::from(quote),
+            Self::Tag => {
+                let is_one_word = shape::is_plain(value) && !value.contains(' ');
+                return shape::only_if(is_one_word, value, shape::UNSURE);
+            }
+            Self::Verbatim => {
+                let closes =
+                    value.contains(['<', '>']) || value.ends_with("--") || value.ends_with(']');
+                return shape::only_if(
+                    !closes && !site.before.ends_with(b"<"),
+                    value,
+                    shape::UNSURE,
+                );
+            }
+        };
+        if let Some(raw) = site
+            .raw
+            .filter(|raw| !raw.text.contains(['<', quote]) && has_references(raw.text, value))
+        {
+            return Ok(raw.text.to_owned());
+        }
+        let mut spelling = String::with_capacity(value.len());
+        for c in value.chars() {
+            match c {
+                '&' => spelling.push_str("&amp;"),
+                '<' => spelling.push_str("&lt;"),
+                _ if c == quote => spelling.push_str(if c == '"' { "&quot;" } else { "&#39;" }),
+                _ => spelling.push(c),
+            }
+        }
+        Ok(spelling)
+    }
+}
+
+/// Reads a tag, and returns the offset after it.
+fn tag(text: &[u8], mut at: usize, scan: &mut Scan<Place>) -> usize {
+    loop {
+        let next = skip(text, at, |byte| !b"\"'>".contains(&byte));
+        scan.claim(text, at..next, Place::Tag);
+        let Some(&quote @ (b'"' | b'\'')) = text.get(next) else {
+            return (next + 1).min(text.len());
+        };
+        let end = skip(text, next + 1, |byte| byte != quote);
+        scan.claim(text, next + 1..end, Place::Attribute(quote));
+        let name = text[at..next].rsplit(u8::is_ascii_whitespace).next().unwrap_or_default();
+        let is_handler = name.get(..2).is_some_and(|start| start.eq_ignore_ascii_case(b"on"));
+        let script = is_handler.then_some(Target::File(Language::JavaScript));
+        scan.nest(Decoded::verbatim(text, next + 1..end), script);
+        at = (end + 1).min(text.len());
+    }
+}
+
+/// Whether `raw` is `value` with references such as `&eacute;` for some of its characters.
+fn has_references(raw: &str, value: &str) -> bool {
+    let mut rest = raw;
+    let matches = value.chars().all(|c| {
+        let reference = rest.strip_prefix('&').and_then(|it| it.split_once(';'));
+        let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '#');
+        let next = reference.filter(|(name, _)| is_name(name)).map(|(_, after)| after);
+        next.or_else(|| rest.strip_prefix(c)).map(|next| rest = next).is_some()
+    });
+    matches && rest.is_empty()
+}

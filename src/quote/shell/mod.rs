@@ -1,0 +1,184 @@
+//! Quoting for POSIX shells and bash.
+//!
+//! The lexer splits a script into commands and words. What a word is to its command (a program for
+//! `python -c`, SQL for `sqlite3`) then decides the layer inside it.
+
+mod lexer;
+
+use lexer::Command;
+
+use super::escapes::Escapes;
+use super::place::{self, Advice, Decoded, MARK, Scan, Site, Spelling, is_word_byte};
+use super::{Language, Target, command, guess, shape};
+
+pub fn scan(text: &[u8]) -> Scan<Place> {
+    let (mut scan, commands) = lexer::read(text);
+    let sql = guess::dialect(text);
+    // What each command's input is. A pipe leads to a later command, so those come first.
+    let mut inputs = vec![None; commands.len()];
+    let mut formats = Vec::new();
+    for (index, command) in commands.into_iter().enumerate().rev() {
+        let Command { assignments, words, input, output, pipe } = command;
+        let texts: Vec<&[u8]> = words.iter().map(|word| &word.text[..]).collect();
+        let name = command::name(&texts);
+        let output = output.map(Target::File).or_else(|| inputs[pipe?]);
+        inputs[index] = if name == "cat" { output } else { command::input(&texts) };
+        let mut targets = command::arguments(&texts);
+        let printed = (1..texts.len()).find(|&at| !matches!(texts[at], [b'-', _] | [b'-', _, _]));
+        if let Some(first) = printed.filter(|_| name == "echo" || name == "printf") {
+            let is_format = name == "printf";
+            formats.extend(words[first].marks.iter().copied().filter(|_| is_format));
+            // `printf '%s\n' …` passes its words on, and any other format builds a text from them.
+            let passes_on = !is_format || matches!(texts[first], b"%s" | b"%s\\n");
+            let end = if passes_on { texts.len() } else { first + 1 };
+            output.into_iter().for_each(|output| targets[first..end].fill(output));
+        }
+        for (word, target) in words.into_iter().zip(targets) {
+            let is_data = target.language() == Language::Text;
+            let guessed = guess::content(&word.text, sql).filter(|_| is_data);
+            scan.nest(word, guessed.or(Some(target)));
+        }
+        for text in input {
+            let target = inputs[index].or_else(|| guess::content(&text.text, sql));
+            scan.nest(text, target);
+        }
+        for Decoded { text, marks } in assignments {
+            let text = text.splitn(2, |&byte| byte == b'=').last().unwrap_or_default().to_vec();
+            let is_command = guess::is_command(&text).then_some(Target::Unknown);
+            let target = guess::content(&text, sql).or(is_command);
+            scan.nest(Decoded { text, marks }, target);
+        }
+    }
+    formats.sort_unstable();
+    for literal in &mut scan.literals {
+        let next = formats.partition_point(|&mark| mark < literal.body.start);
+        literal.place.is_format = formats.get(next).is_some_and(|mark| literal.body.contains(mark));
+    }
+    scan
+}
+
+pub struct Place {
+    quoting: Quoting,
+    /// It is the format of `printf`.
+    is_format: bool,
+    /// It is in a substitution in a here-document, which a line break could end.
+    is_one_line: bool,
+}
+
+enum Quoting {
+    Comment,
+    Bare,
+    /// A bare word of `echo`, which puts back the spaces that split it.
+    Echoed,
+    Single,
+    Double,
+    AnsiC,
+    /// Between backticks, with the characters that a backslash escapes there.
+    Backticks(&'static str),
+    /// In `${…}` or arithmetic, where shells disagree on quotes.
+    Expansion,
+    /// With its closing line.
+    HereDocument(String),
+    /// The same with a quoted delimiter, so that nothing is expanded.
+    VerbatimDocument(String),
+}
+
+impl place::Place for Place {
+    fn spell(&self, value: &str, site: &Site<'_>) -> Spelling {
+        if value.contains('\0') || (self.is_one_line && value.contains('\n')) {
+            return Err(shape::UNSURE);
+        }
+        match self.is_format {
+            true => self.quoting.spell(&value.replace('\\', "\\\\").replace('%', "%%"), site),
+            false => self.quoting.spell(value, site),
+        }
+    }
+
+    fn is_expression(&self) -> bool {
+        matches!(self.quoting, Quoting::Expansion)
+    }
+}
+
+impl Quoting {
+    fn spell(&self, value: &str, site: &Site<'_>) -> Spelling {
+        let name_length = site.before.iter().rev().take_while(|&&byte| is_word_byte(byte)).count();
+        let head = &site.before[..site.before.len() - name_length];
+        let in_variable = head.strip_suffix(b"$").is_some_and(|it| !place::ends_in_backslash(it));
+        // Empty quotes keep a value from lengthening the name of a variable.
+        let gap = if in_variable { "\"\"" } else { "" };
+        match self {
+            Self::Comment => shape::in_line_comment(value),
+            Self::Single => Ok(value.replace('\'', r"'\''")),
+            Self::AnsiC => Escapes::AnsiC.spell(value, "'", site),
+            Self::Expansion => shape::only_if(shape::is_plain(value), value, IN_EXPANSION),
+            Self::VerbatimDocument(end) => in_document(value, end, site),
+            _ if in_variable && name_length == 0 => Err(shape::AFTER_ESCAPE),
+            _ if site.follows_backslash() && !value.starts_with(char::is_alphanumeric) => {
+                Err(shape::AFTER_ESCAPE)
+            }
+            Self::Double => Ok(format!("{gap}{}", escape(value, "\"$`"))),
+            Self::Backticks(special) => Ok(escape(value, special)),
+            Self::HereDocument(_) if in_variable => Err(shape::AFTER_ESCAPE),
+            Self::HereDocument(end) => in_document(&escape(value, "$`"), end, site),
+            Self::Bare | Self::Echoed => {
+                let is_safe = |c: char| {
+                    c.is_alphanumeric()
+                        || "@%+:./_-".contains(c)
+                        || (site.stored && "=,".contains(c))
+                };
+                let is_safe_word = |word: &str| !word.is_empty() && word.chars().all(is_safe);
+                // Digits before `>` would be a file descriptor.
+                let redirects = matches!(site.after.first(), Some(b'<' | b'>' | &MARK));
+                let is_echoed = matches!(self, Self::Echoed) && value.split(' ').all(is_safe_word);
+                let backslashed: String = value
+                    .chars()
+                    .flat_map(|c| (!is_safe(c)).then_some('\\').into_iter().chain([c]))
+                    .collect();
+                match site.raw {
+                    _ if (is_safe_word(value) || is_echoed) && !redirects => {
+                        Ok(format!("{gap}{value}"))
+                    }
+                    _ if site.follows_backslash() => Err(shape::AFTER_ESCAPE),
+                    Some(raw) if raw.text == backslashed && !redirects && !value.contains('\n') => {
+                        Ok(format!("{gap}{backslashed}"))
+                    }
+                    _ => Ok(format!("'{}'", value.replace('\'', r"'\''"))),
+                }
+            }
+        }
+    }
+}
+
+/// Escapes `special`, and each backslash that the shell would take for an escape.
+fn escape(value: &str, special: &str) -> String {
+    let mut escaped = String::with_capacity(value.len());
+    let mut characters = value.chars().peekable();
+    while let Some(c) = characters.next() {
+        let escapes_next = characters.peek().is_none_or(|&next| !next.is_alphanumeric());
+        escaped.extend((special.contains(c) || (c == '\\' && escapes_next)).then_some('\\'));
+        escaped.push(c);
+    }
+    escaped
+}
+
+/// No line of the value may be the closing line, alone or with the text beside it.
+fn in_document(value: &str, end: &str, site: &Site<'_>) -> Spelling {
+    let mut before =
+        site.before.iter().rev().take(end.len() + 1).take_while(|&&byte| byte != b'\n');
+    let is_mid_line =
+        before.any(|byte| !end.as_bytes().contains(byte) && !matches!(*byte, b'\t' | MARK));
+    let lines: Vec<_> = value.split('\n').collect();
+    let closes = lines.iter().enumerate().skip(usize::from(is_mid_line)).any(|(index, line)| {
+        let is_last = index + 1 == lines.len();
+        let is_part = (index == 0 && end.contains(line)) || (is_last && end.starts_with(line));
+        let is_harmless_blank = line.is_empty() && index > 0 && site.after.first() == Some(&b'\n');
+        // `<<-` would also strip a leading tab.
+        (is_part && !is_harmless_blank) || line.starts_with(end) || line.starts_with('\t')
+    });
+    shape::only_if(!closes, value, IN_DOCUMENT)
+}
+
+const IN_EXPANSION: Advice = "stands inside `${…}` or arithmetic, where it cannot be quoted. Assign \
+    it to a variable first, in single quotes.";
+const IN_DOCUMENT: Advice = "could end the here-document that it stands in, or lose a tab. Choose \
+    another delimiter, or pass it as a quoted argument.";
