@@ -1,8 +1,9 @@
 //! The front door of detection: settings in, and then text to findings.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::custom::{Pattern, Phrases};
 use super::fold::fold_into;
@@ -10,13 +11,15 @@ use super::known::Seen;
 use super::layer::{Layer, Pass};
 use super::merge::merge;
 use super::phone::{self, Plan};
-use super::{Context, Error, Field, Finding, Settings, Standing, email};
+use super::rules::Rules;
+use super::{Context, Error, Field, Finding, Settings, Standing, Verdict, email};
 use crate::kind::Kind;
 
 /// Finds the values to hide. It holds no state between scans, and may be shared by threads.
 #[derive(Debug)]
 pub struct Detector {
     kinds: Vec<Kind>,
+    rules: OnceLock<Rules>,
     pub(super) regions: Vec<&'static Plan>,
     pub(super) patterns: Vec<Pattern>,
     pub(super) listed: Phrases<Kind>,
@@ -47,6 +50,7 @@ impl Detector {
         let numbers = settings.never.iter().filter(|value| phone::is_plausible(value));
         Ok(Self {
             kinds: settings.kinds.clone(),
+            rules: OnceLock::new(),
             patterns: patterns.collect::<Result<_, _>>()?,
             listed: Phrases::new(always.chain(words)),
             never: Phrases::new(settings.never.iter().map(|value| ((), value.as_str()))),
@@ -64,19 +68,36 @@ impl Detector {
     }
 
     /// The values in a JSON text, each with the index of its leaf and offsets into that leaf's text.
-    pub fn scan_json(
+    pub fn scan_json<'a>(
         &self,
-        _json: &str,
-        leaves: &[Leaf],
+        json: &str,
+        leaves: &[Leaf<'a>],
         context: &Context,
     ) -> Result<Vec<(usize, Finding)>, Error> {
-        let mut parts: Vec<_> =
-            leaves.iter().map(|leaf| Part::new(leaf.text, self.fields(leaf.text))).collect();
+        let fields = self.outer_fields(json);
+        let mut fields = fields.iter().peekable();
+        let mut parts = Vec::new();
+        // Records repeat their keys and many of their values, which are scanned once.
+        let mut scanned = HashMap::default();
+        let mut part_of = |leaf: &Leaf<'a>| {
+            while fields.next_if(|field| field.range.end <= leaf.range.start).is_some() {}
+            let field = fields.peek().filter(|field| field.range.start < leaf.range.end);
+            let verdict = field.map(|field| field.verdict);
+            let mut add = || {
+                parts.push(Part::new(leaf.text, self.fields_under(leaf.text, verdict)));
+                parts.len() - 1
+            };
+            match leaf.text.len() <= LONGEST_REPEATED && scanned.len() < MOST_REPEATED {
+                true => *scanned.entry((leaf.text, verdict)).or_insert_with(add),
+                false => scanned.get(&(leaf.text, verdict)).copied().unwrap_or_else(&mut add),
+            }
+        };
+        let places: Vec<_> = leaves.iter().map(&mut part_of).collect();
         self.scan_parts(&mut parts, context)?;
-        let numbered = parts.into_iter().enumerate();
-        Ok(numbered
-            .flat_map(|(index, part)| part.findings.into_iter().map(move |f| (index, f)))
-            .collect())
+        let found = places.into_iter().enumerate().flat_map(|(index, place)| {
+            parts[place].findings.iter().map(move |finding| (index, finding.clone()))
+        });
+        Ok(found.collect())
     }
 
     /// A form that is equal for two spellings of one value.
@@ -98,6 +119,29 @@ impl Detector {
 
     pub(super) fn fields(&self, _text: &str) -> Vec<Field> {
         Vec::new()
+    }
+
+    /// The fields of a JSON text, without those inside its strings.
+    fn outer_fields(&self, _json: &str) -> Vec<Field> {
+        Vec::new()
+    }
+
+    /// The fields of a string that is itself a field, with this verdict.
+    fn fields_under(&self, text: &str, verdict: Option<Verdict>) -> Vec<Field> {
+        let inner = match verdict {
+            Some(Verdict::Is(..)) => Vec::new(),
+            _ => self.fields(text),
+        };
+        match verdict {
+            Some(verdict) if inner.is_empty() && !text.is_empty() => {
+                vec![Field { range: 0..text.len(), verdict }]
+            }
+            _ => inner,
+        }
+    }
+
+    pub(super) fn rules(&self) -> &Rules {
+        self.rules.get_or_init(|| Rules::new(&self.kinds))
     }
 
     /// Whether values of a kind are to be found.
@@ -169,3 +213,6 @@ impl<'a> Part<'a> {
         Self { text, fields, findings: Vec::new() }
     }
 }
+
+const LONGEST_REPEATED: usize = 64;
+const MOST_REPEATED: usize = 4096;

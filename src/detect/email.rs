@@ -32,7 +32,13 @@ pub fn spelled_out(text: &str, sign: usize) -> Option<Finding> {
     let window = &text[start..text.floor_char_boundary(sign + 128)];
     let ranges = SPELLED.find_iter(window).map(|found| start + found.start()..start + found.end());
     let range = ranges.into_iter().find(|range| range.contains(&sign))?;
-    Some(Finding::new(range, Kind::EMAIL, "email.spelled", Standing::Sure))
+    // `look at the dot product` has the same words, and no ending that mail is sent to.
+    let value = &text[range.clone()];
+    let ending = value.rsplit([' ', '.']).next().unwrap_or_default();
+    let is_prose = !value.contains(['[', '(', '{', '<'])
+        && ending.len() != 2
+        && !COMMON_ENDINGS.contains(&ending);
+    (!is_prose).then(|| Finding::new(range, Kind::EMAIL, "email.spelled", Standing::Sure))
 }
 
 /// An address in small letters, with what was spelled out put back.

@@ -30,7 +30,7 @@ impl Finding {
 }
 
 /// How far a finding can be trusted, and so how far it may spread.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Standing {
     /// A cut or wrapped piece of a value: `[EMAIL_PART_1]`.
     Piece,
@@ -71,7 +71,7 @@ pub struct Field {
 }
 
 /// What structure says of a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Verdict {
     /// The whole value is of this kind, by this rule.
     Is(Kind, &'static str, Standing),

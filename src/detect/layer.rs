@@ -2,14 +2,20 @@
 
 use std::ops::Range;
 
+use memchr::memmem;
+
 use super::decode::{decoded_value, inline, packed};
 use super::merge::merge;
 use super::view::View;
 use super::{Decoded, Detector, Encoding, Field, Finding, Memory, Standing, Verdict};
-use super::{email, known, phone, seek};
+use super::{known, names};
+use crate::kind::Kind;
 
 /// How many encodings inside each other are taken off.
 pub const DEEPEST: usize = 4;
+
+/// The rule that finds the credentials of [`Context::secrets`](super::Context::secrets).
+pub const GIVEN_SECRET: &str = "secret.environment";
 
 /// What a pass looks for.
 #[derive(Clone, Copy)]
@@ -35,7 +41,7 @@ impl Layer<'_> {
     pub fn scan(&self, out: &mut Vec<Finding>) {
         let earlier = out.len();
         match self.pass {
-            Pass::New { .. } => self.find_new(out),
+            Pass::New { secrets } => self.find_new(secrets, out),
             Pass::Known(memory) => known::find(self.text, self.fields, memory, out),
         }
         if self.depth < DEEPEST {
@@ -46,29 +52,48 @@ impl Layer<'_> {
         }
     }
 
-    fn find_new(&self, out: &mut Vec<Finding>) {
-        let Self { detector, text, .. } = *self;
-        for field in self.fields {
+    fn find_new(&self, secrets: &[String], out: &mut Vec<Finding>) {
+        let Self { detector, text, fields, .. } = *self;
+        for field in fields {
             if let Verdict::Is(kind, rule, standing) = field.verdict {
                 let decoded = decoded_value(text, field.range.clone(), kind);
                 out.push(Finding { range: field.range.clone(), kind, rule, standing, decoded });
             }
         }
-        email::find(text, out);
-        let mut phones = phone::Search::new(text, &detector.regions);
-        let mut from = 0;
-        while let Some(first) = seek::digit(text.as_bytes(), from) {
-            from = seek::run_end(text.as_bytes(), first, |byte| byte.is_ascii_digit());
-            if let Some(found) = phones.at(first, None) {
-                from = found.range.end;
-                out.push(found);
-            }
+        let labelled = out.len();
+        detector.rules().find(text, fields, &detector.regions, out);
+        if detector.wants(Kind::NAME) {
+            let taken = out[labelled..].iter().map(|found| found.range.clone()).collect();
+            self.find_names(taken, out);
+        }
+        for secret in secrets.iter().filter(|secret| (1..=text.len()).contains(&secret.len())) {
+            out.extend(memmem::find_iter(text.as_bytes(), secret).map(|at| {
+                Finding::new(at..at + secret.len(), Kind::SECRET, GIVEN_SECRET, Standing::Sure)
+            }));
         }
         detector.patterns.iter().for_each(|pattern| pattern.find(text, out));
         let listed = detector.listed.find(text);
         out.extend(
             listed.map(|(range, kind)| Finding::new(range, kind, "custom.word", Standing::Sure)),
         );
+    }
+
+    /// Reads for names what no label has settled and no rule has taken.
+    fn find_names(&self, mut taken: Vec<Range<usize>>, out: &mut Vec<Finding>) {
+        taken.extend(self.fields.iter().flat_map(|field| {
+            let Range { start, end } = field.range;
+            // A field that is read still ends a name, so that none takes in a delimiter.
+            let holds = matches!(field.verdict, Verdict::Holds(_));
+            holds.then_some(start..start).into_iter().chain([if holds { end } else { start }..end])
+        }));
+        taken.sort_by_key(|range| range.start);
+        let mut from = 0;
+        for range in taken.into_iter().chain([self.text.len()..self.text.len()]) {
+            if from + 1 < range.start {
+                names::find(self.text, from..range.start, out);
+            }
+            from = from.max(range.end);
+        }
     }
 
     /// What the views around inline encodings hold. Mends the `plain` findings that cut an escape.

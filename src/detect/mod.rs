@@ -13,13 +13,35 @@ mod memory;
 mod merge;
 mod names;
 mod phone;
+mod rules;
 mod seek;
 mod settings;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 mod view;
 
 pub use detector::{Detector, Leaf};
 pub use finding::{Decoded, Encoding, Field, Finding, Standing, Verdict};
 pub use memory::Memory;
+pub use rules::secrets_in;
 pub use settings::{Context, Custom, Error, Settings};
+
+/// Why a rule flags a value, as a clause: `it has the form of an email address`.
+pub fn explain(rule: &str) -> &'static str {
+    let parts = [
+        email::explain,
+        phone::explain,
+        custom::explain,
+        names::explain,
+        known::explain,
+        rules::explain,
+    ];
+    match rule {
+        layer::GIVEN_SECRET => "it is a credential that the server was given",
+        _ => {
+            parts.iter().find_map(|explain| explain(rule)).unwrap_or("a rule of that name matched")
+        }
+    }
+}

@@ -12,13 +12,19 @@ pub fn check_kind(kind: Kind, cases: &[&str]) {
 /// Checks that just the marked values are found.
 #[track_caller]
 pub fn check(settings: &Settings, context: &Context, cases: &[&str]) {
+    let wrong = mistakes(settings, context, cases);
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+/// A line for each case in which something else is found than what is marked.
+pub fn mistakes(settings: &Settings, context: &Context, cases: &[&str]) -> Vec<String> {
     let detector = Detector::new(settings).unwrap();
-    let marked = cases.iter().map(|case| {
+    let mistake = |case: &&str| {
         let text = case.replace(['«', '»'], "");
-        mark(&text, &detector.scan(&text, context).unwrap())
-    });
-    let wrong: Vec<_> = marked.zip(cases).filter(|(marked, case)| marked != *case).collect();
-    assert!(wrong.is_empty(), "found, and expected: {wrong:#?}");
+        let found = mark(&text, &detector.scan(&text, context).unwrap());
+        (found != *case).then(|| format!("found {found:?}, expected {case:?}"))
+    };
+    cases.iter().filter_map(mistake).collect()
 }
 
 fn mark(text: &str, findings: &[Finding]) -> String {

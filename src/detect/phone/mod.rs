@@ -74,9 +74,9 @@ impl<'a> Search<'a> {
         Self { text, regions, last: None }
     }
 
-    /// The telephone number whose first digit is at `first`, in a field with this verdict.
-    pub fn at(&mut self, first: usize, verdict: Option<Verdict>) -> Option<Finding> {
-        let longest = Number::read(self.text.as_bytes(), first)?;
+    /// The telephone number whose first digit is at `first`, in a field with this end and verdict.
+    pub fn at(&mut self, first: usize, end: usize, verdict: Option<Verdict>) -> Option<Finding> {
+        let longest = Number::read(&self.text.as_bytes()[..end], first)?;
         if longest.digits().len() < FEWEST_DIGITS {
             return None;
         }

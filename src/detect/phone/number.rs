@@ -24,6 +24,8 @@ impl Number {
             [.., b'('] => (first - 1, false),
             _ => (first, false),
         };
+        // A bracket that closes later is around the whole number, or more.
+        let start = start + usize::from(bytes[start] == b'(' && !is_bracketed(&bytes[first..]));
         let groups = [Group::default(); MOST_GROUPS];
         let mut number = Self { start, has_plus, digits: [0; MOST_DIGITS], groups, count: 0 };
         let mut is_open = bytes[start..first].contains(&b'(');
@@ -38,10 +40,6 @@ impl Number {
             number.digits[total..total + end - at].copy_from_slice(&bytes[at..end]);
             total += end - at;
             let (width, sign) = separator(&bytes[end..], is_open);
-            if number.count == 0 && is_open && sign != b')' && bytes[start] == b'(' {
-                // The bracket is around the whole number, or more.
-                (number.start, is_open) = (start + 1, false);
-            }
             is_open = (is_open && sign != b')') || sign == b'(';
             number.groups[number.count] =
                 Group { end, size: (end - at) as u8, total: total as u8, sign };
@@ -171,19 +169,28 @@ struct Group {
 
 /// The width and the sign of what leads to another group, or zeros.
 fn separator(rest: &[u8], is_open: bool) -> (usize, u8) {
-    let closes = |inner: &[u8]| inner.iter().take(6).find(|b| !b.is_ascii_digit()) == Some(&b')');
     let (width, sign) = match rest {
         [b')', b' ', b'-', b' ', ..] if is_open => (4, b')'),
         [b')', b' ' | b'-' | b'.', ..] if is_open => (2, b')'),
         [b')', ..] if is_open => (1, b')'),
-        [b' ' | b'-', b'(', inner @ ..] if closes(inner) => (2, b'('),
-        [b'(', inner @ ..] if closes(inner) => (1, b'('),
+        [b' ' | b'-', b'(', inner @ ..] if is_bracketed(inner) => (2, b'('),
+        [b'(', inner @ ..] if is_bracketed(inner) => (1, b'('),
         [b' ', b'-', b' ', ..] | [b' ', b'/', b' ', ..] => (3, b'/'),
         [b'-' | b'/', b' ', ..] => (2, b'/'),
         [sign @ (b' ' | b'-' | b'.' | b'/'), ..] => (1, *sign),
         _ => return (0, 0),
     };
     if byte_at(rest, width).is_ascii_digit() { (width, sign) } else { (0, 0) }
+}
+
+/// Whether a few digits, a closing bracket and more digits follow: `415) 555`.
+fn is_bracketed(rest: &[u8]) -> bool {
+    let close = run_end(&rest[..rest.len().min(6)], 0, |byte| {
+        byte.is_ascii_digit() || b" -".contains(&byte)
+    });
+    byte_before(rest, close).is_ascii_digit()
+        && byte_at(rest, close) == b')'
+        && separator(&rest[close..], true).0 > 0
 }
 
 /// E.164 allows 15; an international prefix and a trunk prefix come on top.

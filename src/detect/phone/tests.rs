@@ -48,7 +48,7 @@ fn the_grouping_of_a_configured_region_is_enough() {
         ],
     );
     let only = |region: &str| Settings { regions: vec![region.into()], ..Settings::default() };
-    check(&only("br"), &Context::default(), &["«(011) 96123-4567» and 04.65.71.30.08"]);
+    check(&only("br"), &Context::default(), &["«(011) 96123-4567», not 04.65.71.30.08"]);
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn spellings_of_one_number_are_equal_and_extensions_differ() {
         assert_eq!(canonical(spelling), "+14155550132");
     }
     assert_eq!(canonical("+33 (0)6 98 76 54 32"), canonical("06.98.76.54.32"));
-    assert_eq!(canonical("１３９１２３４５６７８"), "+8613912345678");
+    assert_eq!(canonical("０１０－６５５２ ９９８８"), canonical("010-6552 9988"));
     assert_eq!(canonical("+1 415 555 0132 ext. 22"), "+14155550132x22");
 }
 

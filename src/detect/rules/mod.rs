@@ -1,0 +1,213 @@
+//! Everything that is found by its form: the rules under `rules/`, telephones and addresses.
+//!
+//! No pattern runs over a whole text. One pass finds keywords and one finds numbers, and a rule is
+//! tried only there, from that offset and over a bounded reach, so a scan stays linear.
+
+mod keywords;
+mod password;
+mod rule;
+#[cfg(test)]
+mod tests;
+mod validator;
+
+use self::keywords::Keywords;
+pub use self::password::secrets_in;
+use self::rule::{RULES, Rule, Then};
+use super::phone::{self, Plan};
+use super::seek::{self, byte_at, byte_before, run_end};
+use super::{Field, Finding, Verdict, email};
+use crate::kind::Kind;
+
+/// The rules for some kinds, arranged by what triggers them.
+#[derive(Debug)]
+pub struct Rules {
+    keywords: Keywords<Trigger>,
+    /// For numbers that start a word, by how many digits they need.
+    numeric: Vec<&'static Rule>,
+    /// For numbers that follow letters.
+    lettered: Vec<&'static Rule>,
+    wants_phones: bool,
+}
+
+impl Rules {
+    pub fn new(kinds: &[Kind]) -> Self {
+        let rules = RULES.iter().enumerate().filter(|(_, rule)| kinds.contains(&rule.kind));
+        let keywords = rules.clone().flat_map(|(index, rule)| {
+            rule.keywords.iter().map(move |keyword| (keyword.as_str(), Trigger::Rule(index)))
+        });
+        let spelled = email::SPELLED_SIGNS.map(|sign| (sign, Trigger::SpelledEmail));
+        let by_digits = rules.map(|(_, rule)| rule).filter(|rule| rule.digits.is_some());
+        let (mut numeric, lettered): (Vec<_>, _) = by_digits.partition(|rule| rule.letters == 0);
+        numeric.sort_by_key(|rule| rule.digits);
+        let wants_phones = kinds.contains(&Kind::PHONE);
+        Self { keywords: Keywords::new(keywords.chain(spelled)), numeric, lettered, wants_phones }
+    }
+
+    /// Adds what the rules find in a text.
+    pub fn find(
+        &self,
+        text: &str,
+        fields: &[Field],
+        regions: &[&'static Plan],
+        out: &mut Vec<Finding>,
+    ) {
+        email::find(text, out);
+        self.find_by_keyword(text, out);
+        self.find_by_number(text, fields, regions, out);
+    }
+
+    fn find_by_keyword(&self, text: &str, out: &mut Vec<Finding>) {
+        let bytes = text.as_bytes();
+        // Where each trigger may next be tried, so that no stretch is read again and again.
+        let mut resumes = Vec::new();
+        self.keywords.find(bytes, |at, trigger| {
+            resumes.resize(RULES.len() + 1, 0);
+            let (resume, rule) = match trigger {
+                Trigger::Rule(index) => (&mut resumes[index + 1], Some(&RULES[index])),
+                Trigger::SpelledEmail => (&mut resumes[0], None),
+            };
+            let is_inside_word =
+                bytes[at].is_ascii_alphabetic() && byte_before(bytes, at).is_ascii_alphanumeric();
+            if at < *resume
+                || (is_inside_word && rule.is_some_and(|rule| !rule.may_start_inside_word()))
+            {
+                return;
+            }
+            match rule.map_or_else(|| email::spelled_out(text, at), |rule| rule.at(text, at, None))
+            {
+                Some(found) => {
+                    *resume = found.range.end;
+                    out.push(found);
+                }
+                None if rule.is_some_and(Rule::may_start_inside_word) => {}
+                None => {
+                    *resume =
+                        run_end(bytes, at, |b| b.is_ascii_alphanumeric() || b == b'-' || b == b'_')
+                }
+            }
+        });
+    }
+
+    fn find_by_number(
+        &self,
+        text: &str,
+        mut fields: &[Field],
+        regions: &[&'static Plan],
+        out: &mut Vec<Finding>,
+    ) {
+        let bytes = text.as_bytes();
+        let mut phones = phone::Search::new(text, regions);
+        let mut from = 0;
+        while let Some(first) = seek::digit(bytes, from) {
+            while fields.first().is_some_and(|field| field.range.end <= first) {
+                fields = &fields[1..];
+            }
+            let field = fields.first().filter(|field| field.range.start <= first);
+            if let Some(Field { range, verdict: Verdict::Is(..) }) = field {
+                from = range.end;
+                continue;
+            }
+            from = run_end(bytes, first, |byte| byte.is_ascii_digit());
+            // A value ends with its field, whatever the next cell holds.
+            let end = field.map_or(text.len(), |field| field.range.end);
+            let verdict = field.map(|field| field.verdict);
+            let digits = count_digits(&bytes[..end], first, from.min(end));
+            let mut found = self.by_rule(&text[..end], first..from.min(end), digits, verdict);
+            if found.is_none() && self.wants_phones && digits >= phone::FEWEST_DIGITS {
+                found = phones.at(first, end, verdict);
+            }
+            if let Some(found) = found {
+                from = from.max(found.range.end);
+                out.push(found);
+            }
+        }
+    }
+
+    /// Tries the rules at a number, given its first group and the count of all its digits.
+    fn by_rule(
+        &self,
+        text: &str,
+        group: std::ops::Range<usize>,
+        digits: usize,
+        verdict: Option<Verdict>,
+    ) -> Option<Finding> {
+        let bytes = text.as_bytes();
+        let (before, earlier) =
+            (byte_before(bytes, group.start), byte_at(bytes, group.start.wrapping_sub(2)));
+        let has_enough = |rule: &&&Rule| rule.digits <= Some(digits);
+        let letters_end = group.start - usize::from(before == b' ');
+        if digits >= 2
+            && (before.is_ascii_alphabetic() || (before == b' ' && earlier.is_ascii_alphabetic()))
+        {
+            let near = &bytes[letters_end.saturating_sub(4)..letters_end];
+            let letters =
+                near.len() - seek::run_start(near, near.len(), |byte| byte.is_ascii_alphanumeric());
+            let mut rules =
+                self.lettered.iter().filter(has_enough).filter(|rule| rule.letters == letters);
+            if let Some(found) =
+                rules.find_map(|rule| rule.at(text, letters_end - letters, verdict))
+            {
+                return Some(found);
+            }
+        }
+        if before.is_ascii_alphanumeric()
+            || before == b'_'
+            || (b"-.".contains(&before) && earlier.is_ascii_alphanumeric())
+        {
+            return None;
+        }
+        let has_word = || group.len() <= 5 && precedes_word(&bytes[group.end..]);
+        let rules = self.numeric.iter().take_while(has_enough);
+        let mut rules = rules.filter(|rule| rule.then != Some(Then::Word) || has_word());
+        rules.find_map(|rule| rule.at(text, group.start, verdict))
+    }
+}
+
+/// Why a rule under `rules/` flags a value.
+pub fn explain(id: &str) -> Option<&'static str> {
+    RULES.iter().find(|rule| rule.id == id).map(|rule| rule.why.as_str())
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Trigger {
+    Rule(usize),
+    SpelledEmail,
+}
+
+/// The digits of the number whose first group is `first..end`, as far as any rule needs them.
+fn count_digits(bytes: &[u8], first: usize, mut end: usize) -> usize {
+    let mut count = end - first;
+    while count < MOST_DIGITS_NEEDED {
+        let next = match bytes[end..] {
+            [b' ' | b'-' | b'.' | b'/' | b'(' | b')', b'0'..=b'9', ..] => end + 1,
+            [b' ' | b'-', b'(', ..] | [b')' | b'-' | b'/', b' ' | b'-' | b'.', b'0'..=b'9', ..] => {
+                end + 2
+            }
+            [b' ', b'-' | b'/', b' ', ..] => end + 3,
+            [b')', b' ', b'-', b' ', ..] => end + 4,
+            _ => break,
+        };
+        end = run_end(&bytes[..bytes.len().min(next + MOST_DIGITS_NEEDED)], next, |b| {
+            b.is_ascii_digit()
+        });
+        count += end - next;
+    }
+    count
+}
+
+/// Whether the text after a number goes on as a street line does: `B Baker`, `, rue`, ` 42nd`.
+fn precedes_word(rest: &[u8]) -> bool {
+    let attached =
+        rest.iter().take(6).position(|&byte| !byte.is_ascii_alphanumeric() && byte != b'-');
+    match rest[attached.unwrap_or(0)..] {
+        [b' ', first, ..] | [b',', b' ', first, ..]
+            if first.is_ascii_alphabetic() || first >= 0x80 =>
+        {
+            true
+        }
+        [b' ', b'0'..=b'9', a, b, c, ..] => [a, b, c].iter().any(u8::is_ascii_lowercase),
+        _ => false,
+    }
+}
+
+const MOST_DIGITS_NEEDED: usize = 17;

@@ -1,0 +1,165 @@
+//! One rule as it is written under `rules/`, and what it finds at a trigger.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use regex::bytes::{Regex, RegexBuilder};
+use serde::Deserialize;
+
+use super::validator::Validator;
+use crate::detect::decode::decoded_value;
+use crate::detect::seek::{byte_at, byte_before};
+use crate::detect::{Finding, Standing, Verdict};
+use crate::kind::Kind;
+
+/// Every built-in rule. A pattern is compiled when its trigger is first met.
+pub static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+    let files = [
+        include_str!("../../../rules/identifiers.toml"),
+        include_str!("../../../rules/people.toml"),
+        include_str!("../../../rules/secrets.toml"),
+    ];
+    files.into_iter().flat_map(parse).collect()
+});
+
+/// The keys are described in `rules/README.md`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub id: String,
+    pub kind: Kind,
+    pub why: String,
+    #[serde(default)]
+    pub keywords: Vec<String>,
+    #[serde(default)]
+    inside_word: bool,
+    before: Option<String>,
+    reach: Option<usize>,
+    pub digits: Option<usize>,
+    #[serde(default)]
+    pub letters: usize,
+    pub then: Option<Then>,
+    pattern: String,
+    #[serde(default)]
+    cues: Vec<String>,
+    validator: Option<Validator>,
+    #[cfg_attr(not(test), expect(dead_code, reason = "only the tests run them"))]
+    pub examples: Vec<String>,
+    #[cfg_attr(not(test), expect(dead_code, reason = "only the tests run them"))]
+    pub counter_examples: Vec<String>,
+    #[serde(skip)]
+    compiled: OnceLock<Regex>,
+    #[serde(skip)]
+    compiled_before: OnceLock<Regex>,
+}
+
+/// What must follow a number for a rule to be tried.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Then {
+    Word,
+}
+
+impl Rule {
+    /// The value that this rule finds from `start` on, in a field with this verdict.
+    pub fn at(
+        &'static self,
+        text: &str,
+        start: usize,
+        verdict: Option<Verdict>,
+    ) -> Option<Finding> {
+        let is_labelled = verdict == Some(Verdict::Holds(self.kind));
+        if !self.cues.is_empty() && !is_labelled && !self.has_cue(text, start) {
+            return None;
+        }
+        let range = self.matched(text, start)?;
+        let (length, standing) = match self.validator {
+            Some(validator) => validator.check(text, start, range.clone())?,
+            None => (range.len(), Standing::Sure),
+        };
+        let range = range.start..range.start + length;
+        if self.digits.is_some() {
+            let is_bare = text[range.clone()].bytes().all(|byte| byte.is_ascii_digit());
+            if goes_on(text.as_bytes(), range.end) || (is_bare && verdict == Some(Verdict::Other)) {
+                return None;
+            }
+        }
+        let decoded = decoded_value(text, range.clone(), self.kind);
+        Some(Finding { range, kind: self.kind, rule: &self.id, standing, decoded })
+    }
+
+    /// Whether its keyword counts also where letters lead up to it.
+    pub fn may_start_inside_word(&self) -> bool {
+        self.inside_word || self.before.is_some()
+    }
+
+    fn matched(&self, text: &str, start: usize) -> Option<Range<usize>> {
+        let end = text.floor_char_boundary(start + self.reach.unwrap_or(REACH));
+        let window = &text.as_bytes()[start..end];
+        let regex = self.compiled.get_or_init(|| compile(&format!("^(?:{}\n)", self.pattern)));
+        let mut range = regex.find(window)?.range();
+        if regex.captures_len() > 1 {
+            range = regex.captures(window)?.iter().skip(1).flatten().next()?.range();
+        }
+        let mut range = start + range.start..start + range.end;
+        if let Some(before) = &self.before {
+            let regex = self.compiled_before.get_or_init(|| compile(&format!("(?:{before}\n)$")));
+            let floor = start.saturating_sub(CUE_REACH);
+            range.start = floor + regex.find(&text.as_bytes()[floor..start])?.start();
+        }
+        // A pattern over bytes may stop inside a character where it reaches its bound.
+        Some(text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end))
+    }
+
+    fn has_cue(&self, text: &str, start: usize) -> bool {
+        let before = &text.as_bytes()[start.saturating_sub(CUE_REACH)..start];
+        let line =
+            &before[memchr::memrchr(b'\n', before.trim_ascii_end()).map_or(0, |at| at + 1)..];
+        let is_edge = |at: usize| {
+            let (before, after) = (byte_before(line, at), byte_at(line, at));
+            !(before.is_ascii_alphabetic() && after.is_ascii_alphabetic())
+                || (before.is_ascii_lowercase() && after.is_ascii_uppercase())
+        };
+        (0..line.len()).filter(|&at| !line[at].is_ascii_digit() && is_edge(at)).any(|at| {
+            self.cues.iter().map(String::as_bytes).any(|cue| {
+                line[at..].get(..cue.len()).is_some_and(|word| word.eq_ignore_ascii_case(cue))
+                    && is_edge(at + cue.len())
+            })
+        })
+    }
+}
+
+/// Whether a number that ends here is only the start of a longer one, or of a code.
+fn goes_on(bytes: &[u8], end: usize) -> bool {
+    match bytes[end..] {
+        [b'-' | b'.', next, ..] => next.is_ascii_digit(),
+        [next, ..] => next.is_ascii_alphanumeric() || next == b'_',
+        [] => false,
+    }
+}
+
+fn parse(source: &str) -> Vec<Rule> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct File {
+        #[serde(default)]
+        parts: BTreeMap<String, String>,
+        rule: Vec<Rule>,
+    }
+    let mut file: File = toml::from_str(source).expect("a fixed file, which the tests load");
+    for (name, part) in &file.parts {
+        let name = format!("{{{name}}}");
+        file.rule.iter_mut().for_each(|rule| rule.pattern = rule.pattern.replace(&name, part));
+    }
+    file.rule
+}
+
+fn compile(pattern: &str) -> Regex {
+    let mut builder = RegexBuilder::new(pattern);
+    builder.unicode(false).ignore_whitespace(true);
+    builder.build().expect("a fixed pattern, which the tests compile")
+}
+
+const REACH: usize = 512;
+const CUE_REACH: usize = 48;
