@@ -25,7 +25,7 @@ pub enum Tail {
 
 impl Number {
     /// Adds a group of digits, and reports a known phone number that ends with it.
-    pub fn push(&mut self, text: &str, token: Token, digits: &[u8], index: Index) -> Option<Tail> {
+    pub fn push(&mut self, text: &str, token: Token, digits: &[u8], index: &Index) -> Option<Tail> {
         let continues = |(last, _): &(Range<usize>, usize)| {
             token.start - last.end <= 6 && layout::groups_digits(&text[last.end..token.start])
         };
@@ -45,7 +45,7 @@ impl Number {
         self.tail(text, token.end, index)
     }
 
-    fn tail(&self, text: &str, end: usize, index: Index) -> Option<Tail> {
+    fn tail(&self, text: &str, end: usize, index: &Index) -> Option<Tail> {
         let has = |role, length| self.last(length).is_some_and(|d| index.recall(role, d).is_some());
         let (mut best, mut count) = (None, 0);
         for (group, length) in self.groups.iter().rev() {
@@ -76,7 +76,7 @@ impl Number {
         }
         best.filter(|tail| match tail {
             Tail::Long(_) => true,
-            Tail::Short(range) => layout::glued_to(text, range, 1) == 0,
+            Tail::Short(range) => layout::is_apart(text, range),
         })
     }
 

@@ -21,20 +21,8 @@ pub const VERSION: u32 = 1;
 
 /// The fingerprints to store with a value that is to be sought in later text, sorted and distinct.
 pub fn fingerprints(key: &[u8; 16], kind: Kind, value: &str) -> Vec<u64> {
-    let mut prints = Prints { key: Key::new(key), all: Vec::with_capacity(12) };
-    let value = value.trim();
-    prints.value(kind, value);
-    if value.chars().any(is_accented) {
-        let composed: String = value.nfc().collect();
-        for spelling in without_accents(&composed) {
-            prints.value(kind, &spelling);
-        }
-    }
-    // With this, a match may take in the value's own commas and edge punctuation.
-    let is_bare = value.chars().all(|c| c.is_alphanumeric() || c == ' ');
-    if !(kind == Kind::EMAIL || kind == Kind::PHONE || (kind == Kind::NAME && is_bare)) {
-        prints.all.push(prints.key.spelling(value));
-    }
+    let mut prints = Prints::new(key);
+    prints.take(kind, value);
     prints.all.sort_unstable();
     prints.all.dedup();
     prints.all
@@ -53,28 +41,44 @@ pub enum Role {
     Spelling = 5,
 }
 
-/// A scope's key, with the bytes hashed so far.
+/// A memory's key, with the bytes hashed so far.
 #[derive(Clone, Copy)]
-pub struct Key(SipHasher13);
+pub enum Key {
+    Secret(SipHasher13),
+    /// FNV-1a, which is several times faster on a short word.
+    Open(u64),
+}
 
 impl Key {
+    /// The key of fingerprints that are never stored, and so have nothing to keep secret.
+    pub const OPEN: [u8; 16] = [0; 16];
+
     pub fn new(key: &[u8; 16]) -> Self {
-        Self(SipHasher13::new_with_key(key))
+        match *key {
+            Self::OPEN => Self::Open(0xCBF2_9CE4_8422_2325),
+            _ => Self::Secret(SipHasher13::new_with_key(key)),
+        }
     }
 
     #[inline]
-    pub fn after(mut self, bytes: &[u8]) -> Self {
-        self.0.write(bytes);
-        self
+    pub fn add(&mut self, bytes: &[u8]) {
+        match self {
+            Self::Secret(hasher) => hasher.write(bytes),
+            Self::Open(hash) => *hash = bytes.iter().copied().fold(*hash, fnv),
+        }
     }
 
+    /// The fingerprint of the bytes so far and then `more`.
     #[inline]
-    pub fn print(self, role: Role) -> u64 {
-        self.after(&[role as u8]).0.finish()
+    pub fn print(&self, role: Role, more: &[u8]) -> u64 {
+        match self {
+            Self::Secret(hasher) => sip(*hasher, more, role),
+            Self::Open(hash) => fnv(more.iter().copied().fold(*hash, fnv), role as u8),
+        }
     }
 
-    pub fn spelling(self, text: &str) -> u64 {
-        self.after(text.to_lowercase().as_bytes()).print(Role::Spelling)
+    pub fn spelling(&self, text: &str) -> u64 {
+        self.print(Role::Spelling, text.to_lowercase().as_bytes())
     }
 }
 
@@ -94,14 +98,38 @@ pub fn prefix_after(length: usize) -> usize {
     }
 }
 
-struct Prints {
+/// Makes the fingerprints of one value after another, in the same buffers.
+pub struct Prints {
     key: Key,
     all: Vec<u64>,
+    normal: Vec<u8>,
 }
 
 impl Prints {
+    pub fn new(key: &[u8; 16]) -> Self {
+        Self { key: Key::new(key), all: Vec::new(), normal: Vec::new() }
+    }
+
+    /// The fingerprints of `value`, with repeats.
+    pub fn take(&mut self, kind: Kind, value: &str) -> &[u64] {
+        self.all.clear();
+        self.all.reserve(16);
+        let value = value.trim();
+        self.value(kind, value);
+        if !value.is_ascii() && value.chars().any(is_accented) {
+            let spellings = without_accents(&value.nfc().collect::<String>());
+            spellings.iter().flatten().for_each(|spelling| self.value(kind, spelling));
+        }
+        // With this, a match may take in the value's own commas and edge punctuation.
+        let is_bare = || value.chars().all(|c| c.is_alphanumeric() || c == ' ');
+        if !(kind == Kind::EMAIL || kind == Kind::PHONE || (kind == Kind::NAME && is_bare())) {
+            self.all.push(self.key.spelling(value));
+        }
+        &self.all
+    }
+
     fn value(&mut self, kind: Kind, value: &str) {
-        self.form(Role::Whole, &normalise(value));
+        self.text(Role::Whole, &[value]);
         match kind {
             Kind::NAME => self.name(value),
             Kind::EMAIL => self.email(value),
@@ -113,39 +141,27 @@ impl Prints {
     }
 
     fn name(&mut self, name: &str) {
-        let is_apostrophe = |c| matches!(c, '\'' | '’' | 'ʼ' | '`' | '´');
-        let mut words = Vec::new();
-        let mut word = String::new();
-        let mut at = 0;
-        while let Some((c, length)) = token::read_char(name, at) {
-            match c.is_alphabetic() || is_apostrophe(c) || is_accented(c) || is_lost(c) {
-                true => word.push(c),
-                false => words.push(std::mem::take(&mut word)),
-            }
-            at += length;
-        }
-        words.push(word);
-        words.retain(|word| word.chars().filter(|c| c.is_alphabetic()).count() > 1);
-        words.truncate(MOST_WORDS);
-
-        for word in &words {
-            self.form(Role::Part, &normalise(word));
+        let (mut first, mut last) = (None, None);
+        for word in words(name).take(MOST_WORDS) {
+            self.text(Role::Part, &[word]);
             if let Some((_, stem)) = word.split_once(is_apostrophe).filter(|(_, s)| s.len() > 3) {
-                self.form(Role::Part, &normalise(stem));
+                self.text(Role::Part, &[stem]);
             }
+            last = first.and(Some(word));
+            first = first.or(Some(word));
         }
-        match words.as_slice() {
+        match (first, last) {
             // A given name, after a family name of one or two characters.
-            [word] if word.chars().all(is_unspaced) => {
+            (Some(word), None) if word.chars().all(is_unspaced) => {
                 let starts: Vec<usize> = word.char_indices().map(|(start, _)| start).collect();
                 if let [_, given, _] | [_, _, given, _] = starts[..] {
-                    self.form(Role::Part, &normalise(&word[given..]));
+                    self.text(Role::Part, &[&word[given..]]);
                 }
             }
             // The commonest user name: an initial, then the surname.
-            [given, .., surname] if surname.len() >= 5 => {
-                let login: String = given.chars().take(1).chain(surname.chars()).collect();
-                self.form(Role::Part, &normalise(&login));
+            (Some(given), Some(surname)) if surname.len() >= 5 => {
+                let initial = token::read_char(given, 0).map_or(0, |(_, length)| length);
+                self.text(Role::Part, &[&given[..initial], surname]);
             }
             _ => {}
         }
@@ -153,27 +169,30 @@ impl Prints {
 
     fn email(&mut self, address: &str) {
         let Some((local, _)) = address.rsplit_once('@') else { return };
-        let untagged = local.split('+').next().unwrap_or(local);
-        for part in [local, untagged].map(normalise) {
-            if part.len() >= SHORTEST_WHOLE {
-                self.form(Role::Part, &part);
-            }
+        let untagged = local.split_once('+').map(|(untagged, _)| untagged);
+        for part in untagged.into_iter().chain([local]).filter(|p| p.len() >= SHORTEST_WHOLE) {
+            self.text(Role::Part, &[part]);
         }
     }
 
     fn phone(&mut self, phone: &str) {
         // An extension starts at the first letter or `#` after the number.
         let extension = phone.match_indices(|c: char| c.is_alphabetic() || c == '#');
-        let mut numbers = extension.map(|(at, _)| &phone[..at]).chain([phone]).map(|number| {
-            let mut digits = normalise(number.strip_suffix(".0").unwrap_or(number));
-            digits.retain(u8::is_ascii_digit);
-            digits
-        });
-        let Some(digits) = numbers.find(|digits| digits.len() >= TAILS[0]) else { return };
-        self.form(Role::Whole, &digits);
-        for length in TAILS.into_iter().filter(|&length| length <= digits.len()) {
-            self.all.push(self.key.after(&digits[digits.len() - length..]).print(Role::Tail));
+        let mut digits = std::mem::take(&mut self.normal);
+        let is_found =
+            extension.map(|(at, _)| &phone[..at]).chain([phone]).take(MOST_WORDS).any(|number| {
+                digits.clear();
+                token::normalise_into(number.strip_suffix(".0").unwrap_or(number), &mut digits);
+                digits.retain(u8::is_ascii_digit);
+                digits.len() >= TAILS[0]
+            });
+        if is_found {
+            self.form(Role::Whole, &digits);
+            for length in TAILS.into_iter().filter(|&length| length <= digits.len()) {
+                self.all.push(self.key.print(Role::Tail, &digits[digits.len() - length..]));
+            }
         }
+        self.normal = digits;
     }
 
     /// The other orders of a date in digits.
@@ -218,21 +237,64 @@ impl Prints {
         }
     }
 
+    fn text(&mut self, role: Role, texts: &[&str]) {
+        let mut normal = std::mem::take(&mut self.normal);
+        normal.clear();
+        texts.iter().for_each(|text| token::normalise_into(text, &mut normal));
+        self.form(role, &normal);
+        self.normal = normal;
+    }
+
     fn form(&mut self, role: Role, form: &[u8]) {
         if form.len() < 2 || (role == Role::Whole && form.len() < SHORTEST_WHOLE) {
             return;
         }
         let (mut key, mut hashed) = (self.key, 0);
         while let Some(more) = form.get(hashed..prefix_after(hashed)) {
-            (key, hashed) = (key.after(more), hashed + more.len());
-            self.all.push(key.print(Role::Prefix));
+            key.add(more);
+            hashed += more.len();
+            self.all.push(key.print(Role::Prefix, &[]));
         }
-        let key = key.after(&form[hashed..]);
-        self.all.push(key.print(role));
-        if form.len() < GATE {
-            self.all.push(key.print(Role::Part));
+        self.all.push(key.print(role, &form[hashed..]));
+        if form.len() < GATE && role == Role::Whole {
+            self.all.push(key.print(Role::Part, form));
         }
     }
+}
+
+/// The words of a name that have two letters or more.
+fn words(name: &str) -> impl Iterator<Item = &str> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let (mut start, mut letters) = (at, 0);
+        while let Some((c, length)) = token::read_char(name, at) {
+            if c.is_alphabetic() {
+                letters += 1;
+            } else if !(is_apostrophe(c) || is_accented(c) || is_lost(c)) {
+                if letters > 1 {
+                    break;
+                }
+                (start, letters) = (at + length, 0);
+            }
+            at += length;
+        }
+        (letters > 1).then(|| &name[start..at])
+    })
+}
+
+fn sip(mut hasher: SipHasher13, bytes: &[u8], role: Role) -> u64 {
+    hasher.write(bytes);
+    hasher.write_u8(role as u8);
+    hasher.finish()
+}
+
+#[inline]
+fn fnv(hash: u64, byte: u8) -> u64 {
+    (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01B3)
+}
+
+fn is_apostrophe(c: char) -> bool {
+    matches!(c, '\'' | '’' | 'ʼ' | '`' | '´')
 }
 
 /// What a program prints for a letter that it could not encode or decode.
@@ -246,20 +308,18 @@ fn is_accented(c: char) -> bool {
 
 /// The ways that programs get rid of accents, besides the one that normalising undoes: the letter
 /// is dropped, or dropped only if it does not decompose, or written as two.
-fn without_accents(value: &str) -> [String; 3] {
+fn without_accents(value: &str) -> [Option<String>; 3] {
     let small = value.to_lowercase();
-    let mut doubled = String::with_capacity(small.len());
-    for c in small.chars() {
-        match c {
-            'ä' => doubled.push_str("ae"),
-            'ö' | 'ø' => doubled.push_str("oe"),
-            'ü' => doubled.push_str("ue"),
-            'å' => doubled.push_str("aa"),
-            _ => doubled.push(c),
-        }
-    }
-    let dropped = small.replace(is_accented, "");
-    [dropped, small.replace(|c| plain_letter(c).is_some(), ""), doubled]
+    let is_stroked = |c| plain_letter(c).is_some();
+    let doubles = [('ä', "ae"), ('ö', "oe"), ('ø', "oe"), ('ü', "ue"), ('å', "aa")];
+    let double = |text: String, (letter, two)| text.replace(letter, two);
+    [
+        Some(small.replace(is_accented, "")),
+        small.contains(is_stroked).then(|| small.replace(is_stroked, "")),
+        small
+            .contains(doubles.map(|(letter, _)| letter))
+            .then(|| doubles.into_iter().fold(small.clone(), double)),
+    ]
 }
 
 const SHORTEST_WHOLE: usize = 3;

@@ -33,7 +33,7 @@ pub struct Piece {
 }
 
 /// Weighs a whole value or a telling part.
-pub fn weigh(trail: &Trail, hit: Hit, index: Index) -> Weight {
+pub fn weigh(trail: &Trail, hit: Hit, index: &Index) -> Weight {
     let tokens = &trail.tokens[..hit.count];
     let all = |shape| tokens.iter().all(|token| token.shape == shape);
     let is_spelled = || {
@@ -101,10 +101,10 @@ pub fn piece(trail: &Trail) -> Option<Piece> {
 }
 
 /// Whether the first two tokens are a known name with the surname first.
-pub fn is_reversed_name(trail: &Trail, index: Index) -> bool {
+pub fn is_reversed_name(trail: &Trail, index: &Index) -> bool {
     let [first, second, ..] = trail.tokens[..] else { return false };
-    let reversed = index.key.after(trail.form(1..2)).after(trail.form(0..1));
-    if first.shape != second.shape || index.memory.recall(reversed.print(Role::Whole)).is_none() {
+    let reversed = || [trail.form(1..2), trail.form(0..1)].concat();
+    if first.shape != second.shape || index.recall(Role::Whole, &reversed()).is_none() {
         return false;
     }
     match (first.shape, trail.gap(1)) {
@@ -115,7 +115,7 @@ pub fn is_reversed_name(trail: &Trail, index: Index) -> bool {
 }
 
 /// Whether the first token is a known word with more glued to it, as in `vandenquistreport`.
-pub fn glued_word(trail: &Trail, index: Index) -> Option<Kind> {
+pub fn glued_word(trail: &Trail, index: &Index) -> Option<Kind> {
     let form = trail.form(0..1);
     let longest = form.len().min(trail.depth() * 2).min(LONGEST_WORD);
     let is_telling = |form| word::classify(form) == Word::Rare;
@@ -137,7 +137,7 @@ fn number(trail: &Trail, hit: Hit) -> Weight {
     let is_grouped = (1..hit.count).all(|token| layout::groups_digits(trail.between(token)));
     let is_apart = match hit.kind {
         Kind::BIRTH_DATE => !has_time_of_day(&trail.text[range.end..]),
-        _ => layout::glued_to(trail.text, &range, 1) == 0 && hit.count <= 2 && !is_decimal,
+        _ => layout::is_apart(trail.text, &range) && hit.count <= 2 && !is_decimal,
     };
     if is_grouped && is_apart { Weight::Likely } else { Weight::Innocent }
 }
@@ -169,7 +169,8 @@ fn one_word(trail: &Trail, hit: Hit) -> Weight {
         (Word::MostlyName, 4..) if shape != Shape::Lower && is_alone => Weight::Likely,
         (Word::MostlyName, _) => Weight::Doubtful,
         // As likely an abbreviation as a name.
-        (_, 3) if shape == Shape::Capitalised || is_alone => Weight::Likely,
+        (_, 3) if shape == Shape::Capitalised => Weight::Likely,
+        (word, 3) if is_alone && (word == Word::Rare || word::is_top_name(form)) => Weight::Likely,
         (_, 3) => Weight::Doubtful,
         (Word::Name, _) if shape != Shape::Lower => Weight::Likely,
         (_, 4) => Weight::Likely,
@@ -180,12 +181,13 @@ fn one_word(trail: &Trail, hit: Hit) -> Weight {
 /// One stored word that is several tokens here: `McCoy` and `M?ller`, but also `setOn` for Seton.
 fn parted_word(trail: &Trail, count: usize) -> Weight {
     let first = trail.form(0..1);
-    let has_particle = (first.len() <= 2 || first == b"mac")
+    let has_particle = word::is_particle(first)
         && trail.tokens[..count].iter().all(|token| token.shape != Shape::Lower);
     let is_word = match trail.loosest(count) {
         Gap::Elision => true,
         Gap::Break => trail.form(0..count).len() >= 8 && has_telling_word(trail, count),
-        _ => has_telling_word(trail, count) || (has_particle && count == 2),
+        Gap::Glued => has_telling_word(trail, count) || (has_particle && count == 2),
+        _ => word::is_particle(first) && (has_telling_word(trail, count) || has_particle),
     };
     let is_apart = layout::glued_to(trail.text, &trail.range(0..count), RANDOM_RUN) < RANDOM_RUN;
     match word::classify(trail.form(0..count)) {

@@ -63,7 +63,7 @@ pub fn is_alone(text: &str, range: &Range<usize>) -> bool {
 
 pub fn ends_cell(after: &str) -> bool {
     let rest = after.strip_prefix(' ').unwrap_or(after);
-    rest.chars().next().is_none_or(|c| is_edge(c) || matches!(c, ']' | ')' | '}' | '<' | '\\'))
+    rest.chars().next().is_none_or(|c| is_edge(c) || matches!(c, ']' | '<' | '\\'))
 }
 
 /// Whether the digits of `range` are the head or the tail of a decimal number or a version.
@@ -73,6 +73,13 @@ pub fn is_in_decimal(text: &str, range: &Range<usize>) -> bool {
     let is_fraction = |digits: &str| digits.trim_start_matches('0').starts_with(is_digit);
     text[..range.start].strip_suffix('.').is_some_and(|before| before.ends_with(is_digit))
         || text[range.end..].strip_prefix('.').is_some_and(is_fraction)
+}
+
+/// Whether a short number stands by itself, and is not some digits of a hash or a UUID.
+pub fn is_apart(text: &str, range: &Range<usize>) -> bool {
+    let is_digit = |c: char| c.is_ascii_hexdigit();
+    glued_to(text, range, 1) == 0
+        && !text[range.end..].strip_prefix('-').is_some_and(|rest| rest.starts_with(is_digit))
 }
 
 /// How many letters and digits touch `range` without a separator, counted up to `most` a side.
@@ -141,6 +148,10 @@ fn cells(text: &str, start: usize) -> Option<Vec<Cell>> {
 }
 
 fn starts_cell(before: &str) -> bool {
+    // After a comma and a space comes an argument or a clause.
+    if before.ends_with(", ") {
+        return false;
+    }
     let rest = before.strip_suffix(' ').unwrap_or(before);
     rest.chars().next_back().is_none_or(|c| is_edge(c) || matches!(c, '[' | '>'))
 }

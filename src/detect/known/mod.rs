@@ -4,7 +4,7 @@
 //! is built from them. Instead each token of a message is hashed and looked up: one or two probes
 //! say that nothing starts there, whatever the size of the vault.
 //!
-//! `token` and `fingerprint` are the stored format. `search` finds where a form starts, `trail`
+//! `token` and `fingerprint` are the stored format. `window` finds where a form starts, `trail`
 //! follows it, and `judge` decides whether the match is the value or an innocent namesake.
 
 mod digits;
@@ -17,6 +17,7 @@ mod seen;
 mod tests;
 mod token;
 mod trail;
+mod window;
 mod word;
 
 pub use fingerprint::{VERSION, fingerprints};

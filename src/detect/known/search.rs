@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use super::digits::{self, Number, Tail};
-use super::fingerprint::{GATE, Key, Role};
+use super::fingerprint::{Key, Role};
 use super::judge::{self, Piece, Weight};
 use super::layout::{self, Gap};
-use super::token::{self, Shape, Token};
+use super::token::{Shape, Token};
 use super::trail::{Hit, Index, Trail};
+use super::window::Window;
 use super::{CUT, PART, PIECE, VALUE, word};
-use crate::detect::{Field, Finding, Memory, Standing, Verdict, names};
+use crate::detect::{Field, Finding, Memory, Standing, Verdict};
 use crate::kind::Kind;
 
 /// Appends the known values in `text` to `out`, in order.
@@ -21,11 +22,12 @@ pub fn find(text: &str, fields: &[Field], memory: &dyn Memory, out: &mut Vec<Fin
         return;
     }
     let index = Index { memory, key: Key::new(memory.key()) };
-    let mut search = Search { text, fields, index, found: Vec::new(), doubtful: Vec::new() };
+    let (number, found, doubtful) = Default::default();
+    let mut search = Search { text, fields, index, number, found, doubtful };
     let settled = search.settled(out);
-    let mut from = 0;
+    let (mut from, mut window) = (0, Window::default());
     for range in settled.iter().chain([&(text.len()..text.len())]) {
-        from = search.run(from, range.start).max(range.end);
+        from = search.run(from, range.start, &mut window).max(range.end);
     }
     search.admit_neighbours(out);
 
@@ -43,6 +45,7 @@ struct Search<'a> {
     text: &'a str,
     fields: &'a [Field],
     index: Index<'a>,
+    number: Number,
     found: Vec<Finding>,
     /// Known words that are also everyday ones, in order.
     doubtful: Vec<Range<usize>>,
@@ -64,55 +67,44 @@ impl Search<'_> {
         ranges
     }
 
-    /// Searches the tokens that start in `from..to`, and returns where the last match ended.
-    fn run(&mut self, mut from: usize, to: usize) -> usize {
-        let (mut normal, mut number) = (Vec::new(), Number::default());
+    /// Searches the tokens in `from..to`, and returns where the last match ended.
+    fn run(&mut self, mut from: usize, to: usize, window: &mut Window) -> usize {
         while from < to {
-            normal.clear();
-            let Some(token) = token::next(&self.text[..to], from, &mut normal) else { break };
-            from = token.end;
-            if self.may_start(token, &mut normal)
-                && let Some(end) = self.look_closer(token.start)
-            {
-                from = from.max(end);
-            } else if token.shape == Shape::Digits {
-                let digits = &normal[..token.through];
-                match number.push(self.text, token, digits, self.index) {
-                    Some(Tail::Short(range)) if self.is_labelled_other(range.start) => {}
-                    Some(Tail::Long(range) | Tail::Short(range)) => {
-                        self.report(range, Kind::PHONE, PART, Standing::Local);
-                    }
-                    None => {}
+            let (count, next) = window.fill(&self.text[..to], from);
+            for at in 0..count {
+                let token = window.tokens[at];
+                if token.start < from {
+                    continue;
+                }
+                if window.may_start(at, self.text, &self.index)
+                    && let Some(end) = self.look_closer(token.start)
+                {
+                    from = end;
+                } else if token.shape == Shape::Digits {
+                    self.look_back(token, window.form(at));
                 }
             }
+            from = from.max(next);
         }
         from
     }
 
-    /// Whether a stored form may start at this token. Nearly every token ends here.
-    #[inline]
-    fn may_start(&self, first: Token, normal: &mut Vec<u8>) -> bool {
-        let (mut last, mut is_one_word) = (first, true);
-        let mut has_letters = first.shape != Shape::Digits;
-        while last.through < GATE {
-            let is_form = is_one_word && has_letters && last.through > 1;
-            if is_form && self.index.recall(Role::Part, normal).is_some() {
-                return true;
+    /// Reports a phone number that ends with these digits.
+    fn look_back(&mut self, token: Token, digits: &[u8]) {
+        match self.number.push(self.text, token, digits, &self.index) {
+            Some(Tail::Short(range)) if self.is_labelled_other(range.start) => {}
+            Some(Tail::Long(range) | Tail::Short(range)) => {
+                self.report(range, Kind::PHONE, PART, Standing::Local);
             }
-            let Some(next) = token::next(self.text, last.end, normal) else { return false };
-            is_one_word &= next.start - last.end <= 3
-                && !self.text.as_bytes()[last.end..next.start].contains(&b' ');
-            has_letters |= next.shape != Shape::Digits;
-            last = next;
+            None => {}
         }
-        self.index.recall(Role::Prefix, &normal[..GATE]).is_some()
     }
 
     /// Reports the longest match that starts here, and returns where the search goes on.
     fn look_closer(&mut self, start: usize) -> Option<usize> {
-        let trail = Trail::along(self.text, start, self.index);
+        let trail = Trail::along(self.text, start, &self.index);
         let needed = if self.is_labelled_other(start) { Weight::Telling } else { Weight::Likely };
-        let accepted = |trail: &Trail, hit: Hit| judge::weigh(trail, hit, self.index) >= needed;
+        let accepted = |trail: &Trail, hit: Hit| judge::weigh(trail, hit, &self.index) >= needed;
         let hit = trail.hits.iter().copied().rfind(|&hit| accepted(&trail, hit));
         let taken = hit.map_or(0, |hit| hit.count);
 
@@ -121,7 +113,7 @@ impl Search<'_> {
         if let Some(cell) = cell.filter(|&cell| cell <= trail.agreeing() && cell >= taken)
             && !hit.is_some_and(|hit| hit.count == cell && hit.is_whole && !hit.is_part)
         {
-            let down = Trail::down(self.text, start, self.index);
+            let down = Trail::down(self.text, start, &self.index);
             let is_wrapped = |hit: &Hit| self.text[down.range(0..hit.count)].contains('\n');
             let longest = down.hits.iter().copied().rfind(|&hit| accepted(&down, hit));
             if let Some(wrapped) = longest.filter(is_wrapped) {
@@ -149,17 +141,17 @@ impl Search<'_> {
 
     /// What is left when nothing that starts here speaks for itself.
     fn look_around(&mut self, trail: &Trail) -> Option<usize> {
-        let is_doubtful = |hit: &Hit| judge::weigh(trail, *hit, self.index) == Weight::Doubtful;
+        let is_doubtful = |hit: &Hit| judge::weigh(trail, *hit, &self.index) == Weight::Doubtful;
         let Some(hit) = trail.hits.iter().copied().rfind(is_doubtful) else {
-            let kind = judge::glued_word(trail, self.index)?;
+            let kind = judge::glued_word(trail, &self.index)?;
             return Some(self.report(trail.range(0..1), kind, PART, Standing::Local));
         };
         let range = trail.range(0..hit.count);
-        if hit.kind == Kind::NAME && judge::is_reversed_name(trail, self.index) {
+        if hit.kind == Kind::NAME && judge::is_reversed_name(trail, &self.index) {
             self.report(trail.range(0..1), Kind::NAME, PART, Standing::Local);
             return Some(self.report(trail.range(1..2), Kind::NAME, PART, Standing::Local));
         }
-        if names::reads_as_person(self.text, range.clone()) {
+        if word::reads_as_person(self.text, &range) {
             let kind = if hit.kind == Kind::EMAIL { Kind::NAME } else { hit.kind };
             return Some(self.report(range, kind, PART, Standing::Local));
         }

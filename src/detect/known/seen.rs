@@ -1,37 +1,100 @@
 //! A memory that lasts for one message, so that what is found in one place is hidden in all.
+//!
+//! Every scan fills one and probes it for each token. So it is a bare table of words, a quarter the
+//! size of a map from fingerprints to kinds.
 
-use foldhash::HashMap;
+use std::hash::BuildHasher;
 
-use super::fingerprints;
+use super::fingerprint::{Key, Prints};
 use crate::detect::Memory;
 use crate::kind::Kind;
 
 /// Values held in memory only.
-#[derive(Debug, Default)]
 pub struct Seen {
-    kinds: HashMap<u64, Kind>,
+    prints: Prints,
+    kinds: Vec<Kind>,
+    table: Table,
 }
 
 impl Seen {
     /// Makes `value` known.
     pub fn insert(&mut self, kind: Kind, value: &str) {
-        for print in fingerprints(self.key(), kind, value) {
-            self.kinds.entry(print).or_insert(kind);
-        }
+        let index = self.kinds.iter().position(|&known| known == kind).unwrap_or_else(|| {
+            self.kinds.push(kind);
+            self.kinds.len() - 1
+        });
+        let tag = (index as u64 + 1).min(TAG);
+        let prints = self.prints.take(kind, value);
+        self.table.make_room(prints.len());
+        prints.iter().for_each(|&print| self.table.insert(self.table.mix(print) | tag));
+    }
+}
+
+impl Default for Seen {
+    fn default() -> Self {
+        // Random, so that no text can be made to crowd one end of the table.
+        let multiplier = foldhash::quality::RandomState::default().hash_one(0) | 1;
+        let table = Table { slots: Vec::new(), used: 0, multiplier };
+        Self { prints: Prints::new(&Key::OPEN), kinds: Vec::new(), table }
     }
 }
 
 impl Memory for Seen {
-    /// These fingerprints never leave the process, so their key need not be secret.
     fn key(&self) -> &[u8; 16] {
-        &[0; 16]
+        &Key::OPEN
     }
 
     fn is_empty(&self) -> bool {
-        self.kinds.is_empty()
+        self.table.used == 0
     }
 
     fn recall(&self, fingerprint: u64) -> Option<Kind> {
-        self.kinds.get(&fingerprint).copied()
+        let slot = self.table.slots[self.table.find(self.table.mix(fingerprint))?];
+        self.kinds.get(((slot & TAG) as usize).checked_sub(1)?).copied()
     }
 }
+
+/// Open addressing. A slot is 0, or a mixed fingerprint with its kind's number in the low bits.
+struct Table {
+    slots: Vec<u64>,
+    used: usize,
+    multiplier: u64,
+}
+
+impl Table {
+    fn mix(&self, print: u64) -> u64 {
+        (print ^ (print >> 32)).wrapping_mul(self.multiplier) & !TAG
+    }
+
+    /// The slot that holds this entry, or else the empty one where it would go.
+    #[inline]
+    fn find(&self, entry: u64) -> Option<usize> {
+        let mask = self.slots.len().checked_sub(1)?;
+        let mut at = (entry >> mask.leading_zeros()) as usize;
+        while self.slots[at] != 0 && self.slots[at] ^ entry > TAG {
+            at = (at + 1) & mask;
+        }
+        Some(at)
+    }
+
+    #[inline]
+    fn insert(&mut self, entry: u64) {
+        if let Some(at) = self.find(entry).filter(|&at| self.slots[at] == 0) {
+            self.slots[at] = entry;
+            self.used += 1;
+        }
+    }
+
+    fn make_room(&mut self, more: usize) {
+        let needed = (self.used + more) * 2;
+        if needed >= self.slots.len() {
+            let size = (needed + 1).next_power_of_two().max(FIRST_SIZE);
+            let old = std::mem::replace(&mut self.slots, vec![0; size]);
+            self.used = 0;
+            old.into_iter().filter(|&entry| entry != 0).for_each(|entry| self.insert(entry));
+        }
+    }
+}
+
+const TAG: u64 = 0xFFF;
+const FIRST_SIZE: usize = 1024;

@@ -56,11 +56,20 @@ pub fn next(text: &str, from: usize, normal: &mut Vec<u8>) -> Option<Token> {
 
 /// The normalised forms of all tokens, with nothing between them.
 pub fn normalise(text: &str) -> Vec<u8> {
-    let (mut normal, mut at) = (Vec::with_capacity(text.len()), 0);
-    while let Some(token) = next(text, at, &mut normal) {
+    let mut normal = Vec::new();
+    normalise_into(text, &mut normal);
+    normal
+}
+
+pub fn normalise_into(text: &str, normal: &mut Vec<u8>) {
+    if text.is_ascii() {
+        normal.reserve(text.len());
+        return normal.extend(text.bytes().filter(u8::is_ascii_alphanumeric).map(|b| b | 0x20));
+    }
+    let mut at = 0;
+    while let Some(token) = next(text, at, normal) {
         at = token.end;
     }
-    normal
 }
 
 pub fn is_unspaced(c: char) -> bool {
@@ -87,7 +96,15 @@ pub fn plain_letter(c: char) -> Option<&'static str> {
 
 /// The character at `at` and the bytes it takes, reading through UTF-8 that was decoded as
 /// Windows-1252 or Latin-1: `Ã©` is `é`.
+#[inline]
 pub fn read_char(text: &str, at: usize) -> Option<(char, usize)> {
+    match *text.as_bytes().get(at)? {
+        byte @ ..=127 => Some((char::from(byte), 1)),
+        _ => read_beyond_ascii(text, at),
+    }
+}
+
+fn read_beyond_ascii(text: &str, at: usize) -> Option<(char, usize)> {
     let mut chars = text[at..].chars();
     let first = chars.next()?;
     let follows_letter = || text[..at].ends_with(|c: char| c.is_ascii_alphabetic());
@@ -177,6 +194,9 @@ fn class(c: char) -> Class {
 }
 
 fn push_normal(c: char, normal: &mut Vec<u8>) {
+    if c.is_ascii() {
+        return normal.push(c as u8 | 0x20);
+    }
     let mut push = |text: &str| normal.extend_from_slice(text.as_bytes());
     if is_unspaced(c) {
         return push(c.encode_utf8(&mut [0; 4]));

@@ -9,7 +9,6 @@ use crate::detect::Memory;
 use crate::kind::Kind;
 
 /// A memory with its key made ready.
-#[derive(Clone, Copy)]
 pub struct Index<'a> {
     pub memory: &'a dyn Memory,
     pub key: Key,
@@ -18,7 +17,7 @@ pub struct Index<'a> {
 impl Index<'_> {
     #[inline]
     pub fn recall(&self, role: Role, form: &[u8]) -> Option<Kind> {
-        self.memory.recall(self.key.after(form).print(role))
+        self.memory.recall(self.key.print(role, form))
     }
 }
 
@@ -46,7 +45,7 @@ pub struct Hit {
 
 impl<'a> Trail<'a> {
     /// Reads on from `start`, over whatever lies between the tokens.
-    pub fn along(text: &'a str, start: usize, index: Index) -> Self {
+    pub fn along(text: &'a str, start: usize, index: &Index) -> Self {
         let mut at = start;
         Self::follow(text, index, |normal| {
             token::next(text, at, normal).inspect(|token| at = token.end)
@@ -54,7 +53,7 @@ impl<'a> Trail<'a> {
     }
 
     /// Reads from `start` to the end of its cell, then down the column.
-    pub fn down(text: &'a str, start: usize, index: Index) -> Self {
+    pub fn down(text: &'a str, start: usize, index: &Index) -> Self {
         let (mut at, mut cell) = (start, Cell::around(text, start));
         Self::follow(text, index, |normal| {
             let here = cell.as_ref()?;
@@ -109,24 +108,31 @@ impl<'a> Trail<'a> {
 
     fn follow(
         text: &'a str,
-        index: Index,
+        index: &Index,
         mut next: impl FnMut(&mut Vec<u8>) -> Option<Token>,
     ) -> Self {
-        let mut trail =
-            Self { text, tokens: Vec::new(), normal: Vec::new(), prefix: None, hits: Vec::new() };
+        let mut trail = Self {
+            text,
+            tokens: Vec::with_capacity(8),
+            normal: Vec::with_capacity(32),
+            prefix: None,
+            hits: Vec::new(),
+        };
         let (mut key, mut hashed) = (index.key, 0);
         while let Some(token) = next(&mut trail.normal) {
             trail.tokens.push(token);
             while let Some(more) = trail.normal.get(hashed..prefix_after(trail.depth())) {
-                (key, hashed) = (key.after(more), hashed + more.len());
-                match index.memory.recall(key.print(Role::Prefix)) {
+                key.add(more);
+                hashed += more.len();
+                match index.memory.recall(key.print(Role::Prefix, &[])) {
                     Some(kind) => trail.prefix = Some((hashed, kind)),
                     None => return trail,
                 }
             }
-            (key, hashed) = (key.after(&trail.normal[hashed..]), token.through);
-            let whole = index.memory.recall(key.print(Role::Whole));
-            let part = index.memory.recall(key.print(Role::Part));
+            key.add(&trail.normal[hashed..]);
+            hashed = token.through;
+            let whole = index.memory.recall(key.print(Role::Whole, &[]));
+            let part = index.memory.recall(key.print(Role::Part, &[]));
             if let Some(kind) = whole.or(part) {
                 let (is_whole, is_part) = (whole.is_some(), part.is_some());
                 trail.hits.push(Hit { count: trail.tokens.len(), kind, is_whole, is_part });

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::layout::{self, Gap};
 use crate::detect::lexicon::{self, Entry, Role};
+use crate::detect::names;
 
 /// What else a word may be, besides part of a known value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,17 +25,45 @@ impl Word {
 }
 
 pub fn classify(form: &[u8]) -> Word {
-    let entry = entry(form);
-    // The ranked lists of words have many names in them; the English dictionary has none.
-    let is_obscure = entry.english.max(entry.place).max(entry.term) <= 3;
-    let is_noise = entry.english.max(entry.place).max(entry.term) == 0 && entry.word <= 2;
-    match (entry.name(), entry.other()) {
+    let (entry, singular) = (entry(form), form.strip_suffix(b"s").map(entry).unwrap_or_default());
+    // The ranked lists of words have many names in them. The dictionary has none, but few plurals.
+    let english = entry.english.max(if singular.english > OBSCURE { singular.english } else { 0 });
+    let listed = english.max(entry.place).max(entry.term);
+    match (entry.name(), entry.other().max(english)) {
         _ if entry.role != Role::None => Word::Everyday,
-        (name, other) if name >= VERY_COMMON && name >= other + 5 && is_obscure => Word::Name,
-        _ if is_noise => Word::Rare,
+        (name, ..=2) if listed == 0 && name < VERY_COMMON && entry.seen <= OBSCURE => Word::Rare,
+        (_, ..=2) if listed == 0 => Word::Name,
+        // Four letters may well be an abbreviation in code: `lang`.
+        (name, other) if listed <= OBSCURE && name >= other + 5 && form.len() > 4 => Word::Name,
         (name, other) if name >= other + 2 => Word::MostlyName,
         _ => Word::Everyday,
     }
+}
+
+/// Whether a doubtful word stands for a person here.
+pub fn reads_as_person(text: &str, range: &Range<usize>) -> bool {
+    if layout::glued_to(text, range, 1) > 0 || text[..range.start].ends_with(['<', '_']) {
+        return false;
+    }
+    if is_capitalised(text, range) {
+        return names::reads_as_person(text, range.clone());
+    }
+    // In lower case it is nearly always the ordinary word, so only `hi mark` and the like will do.
+    let Some(before) = text[..range.start].strip_suffix(' ') else { return false };
+    let before = before.strip_suffix('.').unwrap_or(before).as_bytes();
+    let length = before.iter().rev().take(12).take_while(|b| b.is_ascii_alphabetic()).count();
+    length > 1
+        && entry(&before[before.len() - length..]).role == Role::Greeting
+        && names::reads_as_person(text, range.clone())
+}
+
+pub fn is_top_name(form: &[u8]) -> bool {
+    entry(form).name() >= VERY_COMMON
+}
+
+/// Whether a surname may start with this, written apart or not: O, Mc, Van.
+pub fn is_particle(form: &[u8]) -> bool {
+    matches!(form, [_] | b"mc" | b"mac" | b"st") || entry(form).role == Role::Particle
 }
 
 /// Whether a word of a local part such as `will.page` or `j.doe` could be its owner's.
@@ -58,6 +87,7 @@ pub fn go_together(text: &str, left: &Range<usize>, right: &Range<usize>) -> boo
     let between = &text[left.end..right.start];
     let is_alike = is_capitalised(text, left) == is_capitalised(text, right);
     match layout::gap(between) {
+        Gap::Glued | Gap::Joint if left.len().min(right.len()) < 3 => false,
         Gap::Glued => true,
         Gap::Elision => false,
         Gap::Joint => is_alike && !between.contains(['/', '@']),
@@ -82,6 +112,8 @@ fn entry(form: &[u8]) -> Entry {
     std::str::from_utf8(form).map(lexicon::lookup).unwrap_or_default()
 }
 
+/// A rare word, a small town or a term of one manual.
+const OBSCURE: u8 = 3;
 /// Among the five thousand commonest.
 const COMMON: u8 = 6;
 /// Among the two hundred commonest.
