@@ -163,7 +163,7 @@ impl Tables {
         let mut rows: Vec<Param> = Vec::new();
         for (Draft { header, first_part }, sealed) in drafts.iter().zip(&sealed) {
             let (sequence, call) = (header.sequence as i64, header.call.map(|call| call.order));
-            rows.extend(params![tenant, header.id(), chain, sequence, call, sealed, first_part]);
+            rows.extend(params![tenant, header.id().0, chain, sequence, call, sealed, first_part]);
             if header.body_size() > PART as u64 {
                 let sql = "DELETE FROM uploads WHERE tenant = ?1 AND commitment = ?2";
                 if tx.execute(sql, params![tenant, header.commitment.0.as_slice()])? == 0 {

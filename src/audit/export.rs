@@ -43,23 +43,13 @@ impl Reader {
                 is_extract,
                 signed: raw(signed.as_bytes())?,
             })?)?;
-            tables.scan(tx, filter.scan(), |tx, mut row| {
-                let read = || {
-                    let (header, json) = tables.header(&mut row)?;
-                    if !filter.takes_header(&header) {
-                        return Ok(None);
-                    }
-                    let content = tables.content(tx, row, (&header, &json), u64::MAX)?;
-                    Ok(Some((Record { header, content }, json)))
-                };
-                match read() {
-                    Ok(Some((record, json)))
-                        if needle.as_ref().is_none_or(|n| n.is_in(&record)) =>
-                    {
+            tables.scan(tx, filter.scan(), |tx, row| {
+                match self.matching(tx, row, filter, needle.as_ref()) {
+                    Ok(Some((record, json))) => {
                         coverage.records += 1;
                         write(&line(&Line::of(&record, &json)?)?)?;
                     }
-                    Ok(_) => {}
+                    Ok(None) => {}
                     Err(Error::Tampered(_)) => coverage.damaged += 1,
                     Err(error) => return Err(error),
                 }

@@ -4,7 +4,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
 use super::entry::Event;
-use super::record::{Header, Record, first_id};
+use super::record::{Header, Id, Record};
 use super::tables::Scan;
 use super::time::Time;
 use super::transcript::readable;
@@ -47,8 +47,12 @@ pub struct Filter {
 impl Filter {
     /// The rows that can match.
     pub(super) fn scan(&self) -> Scan {
-        let low = self.since.map_or(i64::MIN, first_id);
-        Scan { low, high: self.until.map_or(i64::MAX, |time| first_id(time) - 1), ..Scan::ALL }
+        let low = self.since.map_or(i64::MIN, |time| Id::first_at(time).0);
+        Scan {
+            low,
+            high: self.until.map_or(i64::MAX, |time| Id::first_at(time).0 - 1),
+            ..Scan::ALL
+        }
     }
 
     pub(super) fn takes_header(&self, header: &Header) -> bool {

@@ -13,6 +13,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use super::Error;
 use super::chain::{Draft, Head};
 use super::entry::{Entry, Event};
+use super::record::Id;
 use super::retention::Retention;
 use super::tables::Tables;
 use super::time::Time;
@@ -46,10 +47,8 @@ impl Log {
     }
 
     /// Erases the bodies of the records with these ids, and says how many still had one.
-    /// `author` says who asks, and is recorded first.
-    pub fn erase(&self, ids: &[i64], author: &Entry) -> Result<u64, Error> {
-        let reason = format!("the contents of {} records", ids.len());
-        self.append(&Entry { event: Event::Erase, reason: &reason, ..*author })?;
+    /// It takes the receipt for the record of who asked.
+    pub fn erase(&self, ids: &[Id], _: Receipt) -> Result<u64, Error> {
         self.shared.tables.erase(ids)
     }
 

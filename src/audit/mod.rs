@@ -30,12 +30,12 @@ pub use filter::Filter;
 pub use keys::PublicKey;
 pub use log::{Log, Receipt};
 pub use reader::{Coverage, Overview, Reader};
-pub use record::{Body, Content, Details, Header, Name, Record};
+pub use record::{Body, Content, Details, Header, Id, Record};
 pub use retention::Retention;
 pub use tables::SCHEMA;
 pub use tally::{Counts, Tally};
 pub use time::Time;
-pub use transcript::readable;
+pub use transcript::{harmless, readable};
 pub use verify::{Fault, Verified};
 
 /// Why the log cannot be written or read. No variant holds recorded data.

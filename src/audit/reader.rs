@@ -11,7 +11,7 @@ use super::checkpoint::Checkpoint;
 use super::entry::CallId;
 use super::filter::{Filter, Needle};
 use super::keys::PublicKey;
-use super::record::Record;
+use super::record::{Header, Id, Record};
 use super::tables::{Load, Order, Scan, Stored, Tables};
 use super::tally::Tally;
 use super::time::Time;
@@ -78,7 +78,7 @@ impl Reader {
             self.tables.scan(tx, scan, |tx, row| {
                 if coverage.adds(earlier, &row) {
                     match self.matching(tx, row, filter, needle.as_ref()) {
-                        Ok(Some(record)) => {
+                        Ok(Some((record, _))) => {
                             coverage.records += 1;
                             coverage.erased += u64::from(record.body().is_none());
                             visit(&record)?;
@@ -94,46 +94,57 @@ impl Reader {
         Ok(coverage)
     }
 
-    /// Visits the matching records below an id, newest first, until `visit` breaks or the deadline
-    /// passes. Returns the id to go on from, unless the log ended. Altered records are skipped.
+    /// Visits the matching records before `start`, newest first, until `visit` declines one or the
+    /// deadline passes. Returns where to go on, unless the log ended. Altered records are skipped.
     pub fn each_before(
         &self,
-        id: i64,
+        start: Option<Id>,
         filter: &Filter,
         deadline: Option<Instant>,
-        mut visit: impl FnMut(&Record) -> Result<ControlFlow<()>, Error>,
-    ) -> Result<Option<i64>, Error> {
+        mut visit: impl FnMut(&Header) -> ControlFlow<()>,
+    ) -> Result<Option<Id>, Error> {
         let (scan, needle) = (filter.scan(), filter.needle());
-        let scan = Scan { high: scan.high.min(id.saturating_sub(1)), order: Order::Newest, ..scan };
+        let high = start.map_or(scan.high, |id| scan.high.min(id.0.saturating_sub(1)));
+        let load = if needle.is_some() { Load::Bodies } else { Load::Headers };
         let mut stopped_at = None;
         self.read(|tx| {
-            self.tables.scan(tx, scan, |tx, row| {
-                let id = row.id;
-                let flow = match self.matching(tx, row, filter, needle.as_ref()) {
-                    Ok(Some(record)) => visit(&record)?,
-                    Ok(None) | Err(Error::Tampered(_)) => ControlFlow::Continue(()),
-                    Err(error) => return Err(error),
-                };
-                if flow.is_break() || deadline.is_some_and(|at| Instant::now() > at) {
-                    stopped_at = Some(id);
-                    return Ok(ControlFlow::Break(()));
-                }
-                Ok(flow)
-            })
+            self.tables.scan(
+                tx,
+                Scan { high, order: Order::Newest, load, ..scan },
+                |tx, mut row| {
+                    let id = row.id;
+                    let header = match &needle {
+                        None => self.tables.header(&mut row).ok().map(|(header, _)| header),
+                        Some(needle) => match self.matching(tx, row, filter, Some(needle)) {
+                            Err(Error::Tampered(_)) => None,
+                            record => record?.map(|(record, _)| record.header),
+                        },
+                    };
+                    if header.is_some_and(|it| filter.takes_header(&it) && visit(&it).is_break()) {
+                        stopped_at = Some(Id(id + 1));
+                    } else if deadline.is_some_and(|at| Instant::now() > at) {
+                        stopped_at = Some(Id(id));
+                    }
+                    Ok::<_, Error>(
+                        stopped_at.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(())),
+                    )
+                },
+            )
         })?;
         Ok(stopped_at)
     }
 
     /// The ids of a call's records, oldest first. Rarely, one of another call is among them.
-    pub fn ids_of(&self, call: CallId) -> Result<Vec<i64>, Error> {
+    pub fn ids_of(&self, call: CallId) -> Result<Vec<Id>, Error> {
         let sql = "SELECT id FROM records WHERE tenant = ?1 AND call = ?2 ORDER BY id";
-        self.read(|tx| Ok(tx.all(sql, params![&self.tables.tenant, call.order], |row| row.int(0))?))
+        let key = params![&self.tables.tenant, call.order];
+        self.read(|tx| Ok(tx.all(sql, key, |row| row.int(0).map(Id))?))
     }
 
     /// One record, with at least the first `limit` bytes of its body.
-    pub fn record(&self, id: i64, limit: u64) -> Result<Option<Record>, Error> {
+    pub fn record(&self, id: Id, limit: u64) -> Result<Option<Record>, Error> {
         self.read(|tx| {
-            let Some(mut row) = self.tables.row(tx, id)? else { return Ok(None) };
+            let Some(mut row) = self.tables.row(tx, id.0)? else { return Ok(None) };
             let (header, json) = self.tables.header(&mut row)?;
             let content = self.tables.content(tx, row, (&header, &json), limit)?;
             Ok(Some(Record { header, content }))
@@ -158,20 +169,21 @@ impl Reader {
         })
     }
 
-    fn matching(
+    /// A row's record and the JSON of its header, if it passes the filter.
+    pub(super) fn matching(
         &self,
         tx: &mut Transaction,
         mut row: Stored,
         filter: &Filter,
         needle: Option<&Needle>,
-    ) -> Result<Option<Record>, Error> {
+    ) -> Result<Option<(Record, Vec<u8>)>, Error> {
         let (header, json) = self.tables.header(&mut row)?;
         if !filter.takes_header(&header) {
             return Ok(None);
         }
         let content = self.tables.content(tx, row, (&header, &json), u64::MAX)?;
         let record = Record { header, content };
-        Ok(needle.is_none_or(|needle| needle.is_in(&record)).then_some(record))
+        Ok(needle.is_none_or(|needle| needle.is_in(&record)).then_some((record, json)))
     }
 
     /// The lowest id among the records added since `earlier`. Chains commit apart, so it can lie

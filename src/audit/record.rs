@@ -141,8 +141,8 @@ impl Header {
     }
 
     /// The record's key in the database.
-    pub fn id(&self) -> i64 {
-        first_id(self.time) + i64::from(self.chain) % IDS_A_MICROSECOND
+    pub fn id(&self) -> Id {
+        Id(Id::first_at(self.time).0 + i64::from(self.chain) % IDS_A_MICROSECOND)
     }
 
     /// The values that were found, by kind.
@@ -225,6 +225,37 @@ impl fmt::Display for Name {
     }
 }
 
+/// A record's key. Ids sort by time, across chains. In JSON it is text, being too large for a float.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Id(pub(super) i64);
+
+impl Id {
+    /// The time of its record.
+    pub fn time(self) -> Time {
+        Time::from_micros(self.0 / IDS_A_MICROSECOND)
+    }
+
+    /// The lowest that a record of this time can have.
+    pub(super) fn first_at(time: Time) -> Self {
+        Self(time.micros() * IDS_A_MICROSECOND)
+    }
+}
+
+impl From<Id> for String {
+    fn from(id: Id) -> Self {
+        id.0.to_string()
+    }
+}
+
+impl TryFrom<String> for Id {
+    type Error = std::num::ParseIntError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse().map(Self)
+    }
+}
+
 /// A SHA-256 hash.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -256,11 +287,6 @@ impl TryFrom<String> for Digest {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         hex::FromHex::from_hex(text).map(Self)
     }
-}
-
-/// The lowest id that a record of this time can have. Ids sort by time, across chains.
-pub(super) fn first_id(time: Time) -> i64 {
-    time.micros() * IDS_A_MICROSECOND
 }
 
 /// Serialises one of the log's own types.

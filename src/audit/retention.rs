@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::Error;
 use super::checkpoint::{Checkpoint, Mark};
 use super::keys::Statement;
-use super::record::{Digest, PART, first_id};
+use super::record::{Digest, Id, PART};
 use super::tables::{Load, Scan, Tables, blob};
 use super::time::Time;
 use crate::store::{Transaction, params};
@@ -48,7 +48,7 @@ impl Tables {
             return Ok(Some((horizon, retention.bytes / 10 * 9)));
         }
         let sql = "SELECT id FROM records WHERE tenant = ?1 AND id < ?2 ORDER BY id LIMIT 1";
-        let expired = params![&self.tenant, first_id(horizon.minus(GRACE))];
+        let expired = params![&self.tenant, Id::first_at(horizon.minus(GRACE)).0];
         Ok(tx.first(sql, expired, |_| Ok((horizon, retention.bytes)))?)
     }
 
@@ -93,11 +93,11 @@ impl Tables {
         })
     }
 
-    pub fn erase(&self, ids: &[i64]) -> Result<u64, Error> {
+    pub fn erase(&self, ids: &[Id]) -> Result<u64, Error> {
         let mut count = 0;
         for batch in ids.chunks(64) {
             count += self.write(|tx| {
-                batch.iter().map(|&id| self.erase_one(tx, id)).sum::<Result<u64, _>>()
+                batch.iter().map(|id| self.erase_one(tx, id.0)).sum::<Result<u64, _>>()
             })?;
         }
         self.database.sync()?;

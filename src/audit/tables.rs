@@ -141,7 +141,7 @@ impl Tables {
         let edited = Fault::Edited(row.name);
         let json = self.keys.open(HEADER, std::mem::take(&mut row.header)).ok_or(edited)?;
         let header: Header = serde_json::from_slice(&json).map_err(|_| edited)?;
-        if (header.id(), header.name()) != (row.id, row.name) {
+        if (header.id().0, header.name()) != (row.id, row.name) {
             return Err(Fault::Reordered(header.name()));
         }
         match header.call.map(|call| call.order) == row.call {

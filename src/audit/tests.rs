@@ -235,7 +235,8 @@ fn erasing_removes_the_body_and_leaves_the_chain_verifiable() {
     let bench = Bench::filled();
     bench.log().append(&shown_to_model(&vec![b'x'; 2 * PART])).unwrap();
     let ids = [bench.ids()[1], bench.ids()[7]];
-    let erase = || bench.log().erase(&ids, &Entry::new(Event::Erase)).unwrap();
+    let log = bench.log();
+    let erase = || log.erase(&ids, log.append(&Entry::new(Event::Erase)).unwrap()).unwrap();
     assert_eq!([erase(), erase()], [2, 0]);
 
     assert_eq!(bench.count("parts"), 0);
@@ -318,18 +319,19 @@ fn paging_backwards_meets_every_record() {
     let bench = Bench::new();
     let log = bench.log();
     (0..120).for_each(|_| append(&log, "x"));
-    let (mut seen, mut next) = (Vec::new(), Some(i64::MAX));
-    while let Some(id) = next {
-        let visit = |record: &Record| {
-            seen.insert(0, record.header.id());
-            Ok(if seen.len() % 50 == 0 {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            })
+    let (mut seen, mut next) = (Vec::new(), None);
+    for _ in 0..3 {
+        let full = seen.len() + 50;
+        let visit = |header: &Header| {
+            if seen.len() == full {
+                return ControlFlow::Break(());
+            }
+            seen.insert(0, header.id());
+            ControlFlow::Continue(())
         };
-        next = bench.reader.each_before(id, &Filter::default(), None, visit).unwrap();
+        next = bench.reader.each_before(next, &Filter::default(), None, visit).unwrap();
     }
+    assert_eq!(next, None);
     assert_eq!((seen.len(), seen), (120, bench.ids()));
 }
 
@@ -411,7 +413,7 @@ impl Bench {
         headers
     }
 
-    fn ids(&self) -> Vec<i64> {
+    fn ids(&self) -> Vec<Id> {
         self.headers().iter().map(Header::id).collect()
     }
 

@@ -26,6 +26,22 @@ pub fn readable(payload: &[u8]) -> String {
     lines.join("\n")
 }
 
+/// Spells out the characters with which text could command a terminal, reorder itself or hide.
+pub fn harmless(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.replace("\r\n", "\n").chars() {
+        let is_invisible = matches!(character,
+            '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}'
+            | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}');
+        match character {
+            '\n' | '\t' => shown.push(character),
+            _ if character.is_control() || is_invisible => shown.extend(character.escape_unicode()),
+            _ => shown.push(character),
+        }
+    }
+    shown
+}
+
 fn push_call(parameters: Members, lines: &mut Vec<String>) {
     for (key, value) in parameters.0 {
         match (key.as_str(), Members::parse(value.get())) {
@@ -121,6 +137,12 @@ mod tests {
             {"type":"text","text":"two","x":1}],"isError":false,"k":"a","k":"b"},"later":true}"#;
         let expected = "one\n{\"type\":\"text\",\"text\":\"two\",\"x\":1}\nk: a\nk: b\nlater: true";
         assert_eq!(readable(result), expected);
+    }
+
+    #[test]
+    fn control_characters_are_spelled_out() {
+        let shown = harmless("é\x1b[2J\r\u{9b}\u{202e}a\r\n\tb");
+        assert_eq!(shown, "é\\u{1b}[2J\\u{d}\\u{9b}\\u{202e}a\n\tb");
     }
 
     #[test]
