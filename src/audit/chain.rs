@@ -136,7 +136,7 @@ impl Tables {
         for Draft { header, .. } in drafts.iter_mut() {
             header.chain = head.chain;
             header.sequence = head.end.sequence + 1;
-            header.time = now.max(Time::from_micros(head.time.micros() + 1));
+            header.time = now.max(head.time.next());
             header.total = head.end.total + header.body_size() + ROW_SIZE;
             header.previous = head.end.hash;
             let is_full = head.time.hour() != header.time.hour() || head.tally.is_bulky();

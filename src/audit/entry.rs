@@ -65,6 +65,7 @@ impl Entry<'_> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[derive(clap::ValueEnum)]
+#[value(rename_all = "snake_case")]
 pub enum Event {
     /// A message or text that was released to the model.
     ToModel,

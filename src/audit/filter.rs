@@ -25,7 +25,7 @@ pub struct Filter {
     #[arg(long = "event", value_name = "EVENT", value_delimiter = ',')]
     pub events: Vec<Event>,
     /// Only this scope
-    #[arg(skip)]
+    #[arg(long, value_name = "NAME")]
     pub scope: Option<String>,
     /// Only this identity
     #[arg(long, value_name = "NAME")]

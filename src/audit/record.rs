@@ -226,7 +226,7 @@ impl fmt::Display for Name {
 }
 
 /// A record's key. Ids sort by time, across chains. In JSON it is text, being too large for a float.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Id(pub(super) i64);
 

@@ -36,6 +36,11 @@ impl Time {
         self.0 / HOUR
     }
 
+    /// A microsecond later.
+    pub fn next(self) -> Self {
+        Self::from_micros(self.0 + 1)
+    }
+
     pub fn minus(self, span: Duration) -> Self {
         Self::from_micros(self.0 - i64::try_from(span.as_micros()).unwrap_or(i64::MAX))
     }
