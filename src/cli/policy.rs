@@ -58,6 +58,11 @@ pub struct Arguments {
 }
 
 impl PolicyOptions {
+    /// For a command that takes `--policy`, and none of the other flags.
+    pub fn named(policy: Option<PathBuf>) -> Self {
+        Self { policy, ..Self::default() }
+    }
+
     /// Reads every layer. What the user should know of them goes to standard error, now and later.
     pub fn source(&self, home: &Path) -> Result<Arc<Source>> {
         let say = |notice: &str| drop(writeln!(io::stderr(), "standin: {notice}"));

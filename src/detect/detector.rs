@@ -100,6 +100,13 @@ impl Detector {
         Ok(found.collect())
     }
 
+    /// The values of `memory` in a text, in any disguise, and nothing else. They may overlap.
+    pub fn recall(&self, text: &str, memory: &dyn super::Memory) -> Vec<Finding> {
+        let (pass, mut findings) = (Pass::Known(memory), Vec::new());
+        Layer { detector: self, pass, text, fields: &[], depth: 0 }.scan(&mut findings);
+        findings
+    }
+
     /// A form that is equal for two spellings of one value.
     pub fn canonical(&self, kind: Kind, value: &str) -> String {
         match kind {

@@ -24,6 +24,7 @@ mod view;
 
 pub use detector::{Detector, Leaf};
 pub use finding::{Decoded, Encoding, Field, Finding, Standing, Verdict};
+pub use fold::fold_into;
 pub use memory::Memory;
 pub use rules::secrets_in;
 pub use settings::{Context, Custom, Error, Settings};

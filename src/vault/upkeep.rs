@@ -48,6 +48,13 @@ impl Vault {
         Ok(all)
     }
 
+    /// The names of the scopes of the store's tenant.
+    pub fn scopes(store: &Store) -> Result<Vec<String>, Error> {
+        let database = store.database(&SCHEMA)?;
+        let name = |scope: &Scope| Ok(database.read(|tx| scope.about(tx))?.name);
+        Scope::all(store, &database)?.iter().map(name).collect()
+    }
+
     /// Removes a scope's values and destroys its keys. Returns whether there was such a scope.
     pub fn forget_scope(store: &Store, name: &str) -> Result<bool, Error> {
         let database = store.database(&SCHEMA)?;

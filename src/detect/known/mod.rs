@@ -35,7 +35,8 @@ pub fn explain(rule: &str) -> Option<&'static str> {
     })
 }
 
-const VALUE: &str = "known.value";
+/// The rule that finds a whole value.
+pub const VALUE: &str = "known.value";
 const PART: &str = "known.part";
 const CUT: &str = "known.cut";
 const PIECE: &str = "known.piece";
