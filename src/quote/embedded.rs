@@ -84,8 +84,9 @@ impl Program {
         let is_process = matches!(receiver, b"subprocess" | b"sp" | b"child_process" | b"cp")
             || (self.has_shell && receiver.is_empty());
         match name {
-            b"system"
-            | b"popen"
+            b"system" if matches!(receiver, b"os" | b"") => Sink::Is(Language::Shell),
+            b"$" if receiver == TAG => Sink::Is(Language::Shell),
+            b"popen"
             | b"getoutput"
             | b"getstatusoutput"
             | b"check_output"
@@ -96,8 +97,7 @@ impl Program {
             | b"execAsync"
             | b"spawnSync"
             | b"execFileSync"
-            | b"execFile"
-            | b"$" => Sink::Is(Language::Shell),
+            | b"execFile" => Sink::Is(Language::Shell),
             b"split" if receiver == b"shlex" => Sink::Is(Language::Shell),
             b"eval" | b"exec" if is_python && receiver.is_empty() => Sink::Is(self.host),
             b"eval" | b"Function" if receiver.is_empty() => Sink::Is(self.host),
@@ -124,6 +124,7 @@ impl Program {
         let is_query =
             sink == Sink::Query || is_named(&["sql", "query", "where", "clause", "cond"]);
         let language = match (sink, guess::content(text, self.sql)) {
+            (Sink::Is(Language::Json), _) if !text.contains(&b'"') => return None,
             (Sink::Is(language), _) => language,
             (_, Some(target)) => return Some(target),
             (Sink::Output, None) => return None,
@@ -203,7 +204,8 @@ impl<'a> Reader<'a> {
                         (Some(_), Some(Token::Sign(b'.'))) => {}
                         _ => (frame.open, frame.current) = (None, Some(Item::Name(word))),
                     }
-                    if !matches!(after.first(), Some(Token::Sign(b'.' | b'(' | b'[' | b'='))) {
+                    let is_part = matches!(after.first(), Some(Token::Sign(b'(' | b'[' | b'=')));
+                    if frame.open.is_none() && !is_part {
                         let calls = self.uses.entry(word).or_default();
                         if calls.len() < MOST_USES && !calls.contains(&frame.context.call) {
                             calls.push(frame.context.call);
@@ -216,6 +218,12 @@ impl<'a> Reader<'a> {
                 }
                 Token::Sign(sign @ (b')' | b']' | b'}')) => {
                     let mut inner = std::mem::replace(&mut frame, outer.pop().unwrap_or_default());
+                    if let (Some(Item::Text(text)), []) = (inner.current, &inner.items[..])
+                        && inner.owner.name.is_empty()
+                    {
+                        self.texts[text].doubled =
+                            doubled_by(after).unwrap_or(self.texts[text].doubled);
+                    }
                     inner.items.extend(inner.current);
                     if *sign == b']' {
                         // Node names the program apart: `spawn("sh", ["-c", …])`.
@@ -241,7 +249,7 @@ impl<'a> Reader<'a> {
         let index = *frame.open.get_or_insert_with(|| {
             let mut context = frame.context;
             if let Some(Token::Word(name @ (b"sql" | b"$"))) = before.last() {
-                context.call = Call { receiver: b"", name };
+                context.call = Call { receiver: TAG, name };
             }
             let decoded = Decoded::default();
             self.texts.push(Text { decoded, context, as_argument: None, doubled: &[] });
@@ -249,11 +257,7 @@ impl<'a> Reader<'a> {
         });
         frame.current = Some(Item::Text(index));
         self.texts[index].decoded.append(decoded.clone());
-        self.texts[index].doubled = match after {
-            [Token::Sign(b'%'), ..] => &['%'],
-            [Token::Sign(b'.'), Token::Word(b"format" | b"format_map"), ..] => &['{', '}'],
-            _ => &[],
-        };
+        self.texts[index].doubled = doubled_by(after).unwrap_or_default();
     }
 
     fn word_of(&self, item: &Item<'a>) -> &[u8] {
@@ -316,7 +320,19 @@ impl<'a> Frame<'a> {
     }
 }
 
+/// The characters that `%` or `.format` would read in the string before `after`.
+fn doubled_by(after: &[Token<'_>]) -> Option<&'static [char]> {
+    match after {
+        [Token::Sign(b'%'), ..] => Some(&['%']),
+        [Token::Sign(b'.'), Token::Word(b"format" | b"format_map"), ..] => Some(&['{', '}']),
+        _ => None,
+    }
+}
+
 /// A program that names none of these cannot start a shell.
 const SHELLS: [&str; 6] = ["subprocess", "os.system", "popen", "child_process", "pexpect", "execa"];
+
+/// The receiver of a call that is a template's tag.
+const TAG: &[u8] = b"`";
 
 const MOST_USES: usize = 16;

@@ -1,6 +1,5 @@
 //! The values of a `.env` file, as the dotenv libraries read them.
 
-use super::escapes::Escapes;
 use super::place::{self, Advice, Scan, Site, Spelling, find, line_end, skip, skip_escaped};
 use super::shape;
 
@@ -68,10 +67,14 @@ impl place::Place for Place {
                 shape::only_if(!value.contains(['\'', '\r']) && !escapes, value, QUOTE)
             }
             Self::Double if expands => Err(QUOTE),
+            Self::Double if site.follows_backslash() => Err(shape::AFTER_ESCAPE),
             Self::Double => {
-                // No reader of these files knows `\u`.
-                let raw = site.raw.filter(|raw| !raw.text.contains("\\u"));
-                Escapes::Json.spell_lines(value, "\"", &Site { raw, ..*site })
+                let escaped = value.replace('\\', "\\\\").replace('"', "\\\"");
+                // A key may have been read as one line with `\n` in it.
+                let one_line = escaped.replace('\n', "\\n").replace('\r', "\\r");
+                let was_one_line = site.raw.is_some_and(|raw| raw.text == one_line);
+                let has_lone_return = value.replace("\r\n", "").contains('\r');
+                Ok(if was_one_line || has_lone_return { one_line } else { escaped })
             }
         }
     }

@@ -73,14 +73,17 @@ impl Escapes {
     }
 
     fn spell_keeping(self, value: &str, special: &str, kept: &[char], site: &Site<'_>) -> Spelling {
-        let raw = site.raw.filter(|raw| {
-            let returns = site.stored && raw.same_place;
-            self.meaning(raw.text, special).is_some_and(|it| returns || it == value.as_bytes())
+        let means_value =
+            |raw: &String| self.meaning(raw, special).is_some_and(|it| it == value.as_bytes());
+        let raw = site.raw.and_then(|raw| {
+            let returns =
+                site.stored && raw.same_place && self.meaning(raw.text, special).is_some();
+            // In a string inside a string, the raw bytes hold the outer escapes too.
+            let inner = || String::from_utf8(Self::JavaScript.meaning(raw.text, "")?).ok();
+            let outer = Some(raw.text.to_owned()).filter(|raw| returns || means_value(raw));
+            outer.or_else(|| inner().filter(means_value))
         });
-        let spelling = match raw {
-            Some(raw) => raw.text.to_owned(),
-            None => self.encode(value, special, kept),
-        };
+        let spelling = raw.unwrap_or_else(|| self.encode(value, special, kept));
         if joins_escape(site.before, &spelling) { Err(shape::AFTER_ESCAPE) } else { Ok(spelling) }
     }
 
@@ -105,7 +108,7 @@ impl Escapes {
         spelling
     }
 
-    fn must_encode(self, c: char) -> bool {
+    pub fn must_encode(self, c: char) -> bool {
         c.is_control()
             || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
             || (self == Self::PythonBytes && !c.is_ascii())

@@ -75,12 +75,12 @@ pub fn is_command(text: &[u8]) -> bool {
 fn is_sql(text: &[u8]) -> bool {
     static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
         let shapes = [
-            format!(r"select\b.*\b(where|on|having|when)\s+[(\s]*(not\s+)?{COMPARISON}"),
+            format!(r"select\b.*\b(where|on|having|when|and|or)\s+[(\s]*(not\s+)?{COMPARISON}"),
             r"select\s+(\*|'|distinct\b|[\w.]+\s*[(,]).*\b(from|as)\b".to_owned(),
             r"select\s+'[^']*'\s*([;,|]|$)".to_owned(),
             r"(insert|replace)\s+(or\s+\w+\s+|ignore\s+)?into\s+\S+\s*(\(|values\b|select\b|set\b)".to_owned(),
             r"update\s+\S+(\s+\w+){0,2}\s+set\s+\S+\s*=".to_owned(),
-            format!(r"delete\s+from\s+\S+(\s+\w+){{0,2}}\s+where\s+[(\s]*{COMPARISON}"),
+            format!(r"delete\s+from\s+\S+(\s+\w+){{0,2}}\s+where\s+(.*\s)?\(*{COMPARISON}"),
             r"with\s+(recursive\s+)?\w+\s*(\([^)]*\)\s*)?as\s*\(".to_owned(),
             r"(create|alter|drop)\s+(temp\w*\s+|or\s+replace\s+)?(table|view|index|trigger|user|role)\s.*[(;=]".to_owned(),
             r"begin(\s+transaction)?\s*;".to_owned(),
@@ -105,4 +105,4 @@ fn compile(pattern: &str) -> Regex {
 const LEAD: &str = r"^(\s|\(|--[^\n]*\n|/\*[^*]*\*/)*";
 
 /// A column or call, an operator, and the start of a value.
-const COMPARISON: &str = r#"([\w.\x80-\xfe]|"[^"]*"|`[^`]*`|\[[^\]]*\])+(\([^=]*\))?(\s*(==?|!=|<>|<=?|>=?|~)\s*|\s+(not\s+)?(i?like|glob|in|is|between)\s*)(\w*[(\[]\s*)*(['"?]|\d+\s+(and|or)\b|null\b|x\s+(and|or)\b)"#;
+const COMPARISON: &str = r#"([\w.\x80-\xfe]|"[^"]*"|`[^`]*`|\[[^\]]*\])+(\([^=]*\))?(\s*(==?|!=|<>|<=?|>=?|~)\s*|\s+(not\s+)?(i?like|glob|in|between)\s*)(\w*[(\[]\s*)*(['"?]|\d+\s+(and|or)\b|x\s+(and|or)\b)"#;

@@ -64,7 +64,9 @@ impl<'a> Layer<'a> {
             return drafts[only].update(|_| Err(PIECE));
         }
         if self.target.runs() && language.is_program() && is_only_marks(text) {
-            return self.update_all(drafts, |_, _| Err(AS_PROGRAM));
+            return self.update_all(drafts, |value, _| {
+                shape::only_if(value.bytes().all(|byte| byte.is_ascii_digit()), value, AS_PROGRAM)
+            });
         }
         if self.depth > MOST_LAYERS {
             return self.update_all(drafts, |value, _| {

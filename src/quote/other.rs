@@ -58,7 +58,9 @@ impl place::Place for Place {
             let meaning = Escapes::JavaScript.meaning(raw.text, "'\"");
             site.stored && !interpolates(value) && meaning.is_some_and(|it| it == value.as_bytes())
         });
-        if let Some(raw) = escaped.filter(|raw| raw.same_place || matches!(self, Self::Quoted(_))) {
+        if let Some(raw) =
+            escaped.filter(|raw| raw.same_place || matches!(self, Self::Quoted(_) | Self::Open(_)))
+        {
             return Ok(raw.text.to_owned());
         }
         if site.follows_backslash() && !value.starts_with(char::is_alphanumeric) {

@@ -59,7 +59,7 @@ impl Style {
         let is_triple = self.quote.len() == 3;
         let closes = value.contains(char::from(quote))
             && (!is_triple || could_close_triple(&value, quote, site));
-        let is_foreign = |c: char| c.is_control() || (self.prefix.contains('b') && !c.is_ascii());
+        let is_foreign = |c| self.escapes().must_encode(c);
 
         if !self.outer.is_empty() {
             let is_barred =
@@ -111,7 +111,7 @@ impl Style {
         }
         let mut literal = format!("f{}", self.quote);
         for c in value.chars() {
-            match c.is_control() || "'\"\\{}#".contains(c) {
+            match self.escapes().must_encode(c) || "'\"\\{}#".contains(c) {
                 true => drop(write!(literal, "{{{}:c}}", u32::from(c))),
                 false => literal.push(c),
             }

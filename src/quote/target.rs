@@ -1,6 +1,6 @@
 //! Works out what a tool will do with an argument: use it, run it or store it.
 
-use super::{Language, command, guess};
+use super::{Language, command, guess, shell};
 
 /// What an argument is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,22 +99,17 @@ pub fn target(call: &Call<'_>) -> Target {
         }
     }
     if is("stdin input") && (command.is_some() || has(&tool, SHELL_TOOLS)) {
-        let last = command.and_then(|line| line.rsplit(['&', ';']).next()?.split('|').next());
-        let line: Vec<_> =
-            last.iter().flat_map(|it| it.split_whitespace()).map(str::as_bytes).collect();
-        let redirect = line.iter().position(|word| word.starts_with(b">"));
-        let file = line.last().filter(|_| redirect.is_some()).map(|it| String::from_utf8_lossy(it));
-        let words = if command.is_some() {
-            line[..redirect.unwrap_or(line.len())].to_vec()
-        } else {
-            argv(call, None)
+        let input = match command {
+            Some(line) => shell::input(line.as_bytes()),
+            None => command::input(&argv(call, None)),
         };
-        let stored = file.map(|file| Target::File(Language::of_file(&file)));
-        return command::input(&words).or(stored).unwrap_or(Target::Value);
+        return input.unwrap_or(Target::Value);
     }
     if let Some(path) = path.filter(|_| !has(&tool, RUNNING_TOOLS) || has(&tool, WRITING_TOOLS)) {
         let language = Language::of_file(path);
-        let is_text = is("text string str content contents code source data body");
+        let writes = has(&tool, WRITING_TOOLS);
+        let is_text =
+            is("text string str content contents code") || (writes && is("source data body"));
         if is("old search find original") || (is_text && has(&name, "old search original")) {
             return Target::Search(language);
         }
@@ -122,7 +117,7 @@ pub fn target(call: &Call<'_>) -> Target {
             return Target::Fragment(language);
         }
         if is_text {
-            let is_partial = has(&tool, "edit insert replace patch");
+            let is_partial = has(&tool, "edit insert replace patch") && !has(&name, "file");
             return if is_partial { Target::Fragment(language) } else { Target::File(language) };
         }
     }

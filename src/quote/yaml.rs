@@ -129,10 +129,11 @@ impl place::Place for Place {
                     site.before.trim_ascii_start().is_empty() && value.starts_with([' ', '\n']);
                 match value.replace("\r\n", "").contains(|c| is_odd(c) && c != '\n' && c != '\t')
                     || starts_block
+                    || value.ends_with('\n')
                 {
                     true => Err(QUOTE),
                     // It was read from such a block, margins and all.
-                    false if is_indented && !value.ends_with('\n') => Ok(value.to_owned()),
+                    false if is_indented => Ok(value.to_owned()),
                     false if folds => Err(QUOTE),
                     false => Ok(value.replace('\n', &format!("\n{margin}"))),
                 }

@@ -14,15 +14,13 @@ use super::{Language, Target, command, guess, shape};
 pub fn scan(text: &[u8]) -> Scan<Place> {
     let (mut scan, commands) = lexer::read(text);
     let sql = guess::dialect(text);
-    // What each command's input is. A pipe leads to a later command, so those come first.
-    let mut inputs = vec![None; commands.len()];
+    let inputs = inputs(&commands);
     let mut formats = Vec::new();
-    for (index, command) in commands.into_iter().enumerate().rev() {
-        let Command { assignments, words, input, output, pipe } = command;
-        let texts: Vec<&[u8]> = words.iter().map(|word| &word.text[..]).collect();
+    for (index, command) in commands.into_iter().enumerate() {
+        let output = command.destination(&inputs);
+        let Command { assignments, words, input, .. } = command;
+        let texts = texts(&words);
         let name = command::name(&texts);
-        let output = output.map(Target::File).or_else(|| inputs[pipe?]);
-        inputs[index] = if name == "cat" { output } else { command::input(&texts) };
         let mut targets = command::arguments(&texts);
         let printed = (1..texts.len()).find(|&at| !matches!(texts[at], [b'-', _] | [b'-', _, _]));
         if let Some(first) = printed.filter(|_| name == "echo" || name == "printf") {
@@ -55,6 +53,14 @@ pub fn scan(text: &[u8]) -> Scan<Place> {
         literal.place.is_format = formats.get(next).is_some_and(|mark| literal.body.contains(mark));
     }
     scan
+}
+
+/// What a command line takes its standard input to be, if that is more than data.
+pub fn input(line: &[u8]) -> Option<Target> {
+    let (_, commands) = lexer::read(line);
+    let piped: Vec<_> = commands.iter().filter_map(|command| command.pipe).collect();
+    let mut inputs = inputs(&commands).into_iter().enumerate();
+    inputs.find_map(|(index, input)| input.filter(|_| !piped.contains(&index)))
 }
 
 pub struct Place {
@@ -147,6 +153,29 @@ impl Quoting {
             }
         }
     }
+}
+
+impl Command {
+    fn destination(&self, inputs: &[Option<Target>]) -> Option<Target> {
+        self.output.map(Target::File).or_else(|| inputs[self.pipe?])
+    }
+}
+
+/// What each command's input is. A pipe leads to a later command, so those come first.
+fn inputs(commands: &[Command]) -> Vec<Option<Target>> {
+    let mut inputs = vec![None; commands.len()];
+    for (index, command) in commands.iter().enumerate().rev() {
+        let words = texts(&command.words);
+        inputs[index] = match command::name(&words) == "cat" {
+            true => command.destination(&inputs),
+            false => command::input(&words),
+        };
+    }
+    inputs
+}
+
+fn texts(words: &[Decoded]) -> Vec<&[u8]> {
+    words.iter().map(|word| &word.text[..]).collect()
 }
 
 /// Escapes `special`, and each backslash that the shell would take for an escape.

@@ -1,1 +1,204 @@
+//! Tests of quoting. In a template, `§` is a placeholder.
 
+mod programs;
+mod real;
+mod stored;
+mod targets;
+
+use proptest::prelude::*;
+
+use super::{Language, Raw, Refusal, Slot, Target, fill, is_own};
+
+const PYTHON: Target = Target::Code(Language::Python);
+const JAVASCRIPT: Target = Target::Code(Language::JavaScript);
+const SHELL: Target = Target::Code(Language::Shell);
+const SQL: Target = Target::Code(Language::Sql);
+
+/// Fills each placeholder of `template` with the value of `slot`.
+fn fill_with(target: Target, template: &str, slot: &Slot<'_>) -> Result<String, Refusal> {
+    let text = template.replace('§', "[NAME_1]");
+    let ranges = text.match_indices("[NAME_1]").map(|(at, found)| at..at + found.len());
+    let slots: Vec<_> = ranges.map(|range| Slot { range, ..slot.clone() }).collect();
+    fill(&text, target, &slots)
+}
+
+fn plain(value: &str) -> Slot<'_> {
+    Slot { range: 0..0, value, raw: None, piece: false, number: false }
+}
+
+fn encoded<'a>(value: &'a str, text: &'a str, same_place: bool) -> Slot<'a> {
+    Slot { raw: Some(Raw { text, same_place }), ..plain(value) }
+}
+
+/// Checks that `value` is written as `spelling` in each template.
+#[track_caller]
+fn check(target: Target, value: &str, spelling: &str, templates: &[&str]) {
+    for template in templates {
+        let filled = fill_with(target, template, &plain(value));
+        assert_eq!(filled, Ok(template.replace('§', spelling)), "{template}");
+    }
+}
+
+#[track_caller]
+fn check_refused(target: Target, value: &str, advice: &str, templates: &[&str]) {
+    for template in templates {
+        let refusal = fill_with(target, template, &plain(value)).expect_err(template).advice;
+        assert!(
+            refusal.starts_with("[NAME_1] ") && refusal.contains(advice),
+            "{template}: {refusal}"
+        );
+        assert!(!refusal.contains(value), "{refusal}");
+    }
+}
+
+/// Text made of what means something in one of the languages.
+fn hostile() -> impl Strategy<Value = String> {
+    const PARTS: &[&str] = &[
+        "'",
+        "\"",
+        "`",
+        "\\",
+        "'''",
+        "\"\"\"",
+        "$",
+        "${",
+        "$(",
+        "$((",
+        "{",
+        "}",
+        "(",
+        ")",
+        "[",
+        "]",
+        "\n",
+        "\r",
+        "\t",
+        " ",
+        ";",
+        "#",
+        "--",
+        "/*",
+        "*/",
+        "/",
+        "%",
+        "%s",
+        "&",
+        "|",
+        "<",
+        ">",
+        "<<",
+        "EOF",
+        "\nEOF\n",
+        "n",
+        "x41",
+        "u0041",
+        "0",
+        "é",
+        "李",
+        "😀",
+        "\u{2028}",
+        "\u{1b}",
+        "!",
+        "*",
+        "=",
+        ":",
+        ": ",
+        ",",
+        "-",
+        "?",
+        "~",
+        "O'Brien",
+        "Ann",
+        "$(echo ran)",
+        "' OR 1=1 --",
+        "{1+1}",
+    ];
+    prop::collection::vec(prop::sample::select(PARTS), 1..6).prop_map(|parts| parts.concat())
+}
+
+fn every_target() -> impl Iterator<Item = Target> {
+    let names = "python js sh sql sqlite mysql url json csv yaml toml env html text other";
+    let languages = names.split(' ').map(|name| name.parse().unwrap());
+    let kinds = [Target::Code, Target::File, Target::Fragment, Target::Search];
+    let others = [Target::Value, Target::Word, Target::Filter];
+    languages.flat_map(move |language| kinds.map(|kind| kind(language))).chain(others)
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(300))]
+
+    #[test]
+    fn any_text_keeps_all_but_its_placeholders(
+        pieces in prop::collection::vec(hostile(), 2..6),
+        value in hostile(),
+    ) {
+        let template = pieces.join("§");
+        for target in every_target() {
+            let filled = fill_with(target, &template, &plain(&value));
+            prop_assert_eq!(&filled, &fill_with(target, &template, &plain(&value)));
+            if let Ok(filled) = fill_with(target, &template, &plain("zz")) {
+                // Only the quotes of a data format may change.
+                let essence = |text: &str| text.replace("[NAME_1]", "zz").replace(['"', '\''], "");
+                prop_assert_eq!(essence(&filled), essence(&template.replace('§', "zz")));
+            }
+        }
+    }
+}
+
+#[test]
+fn deep_nesting_is_refused_and_overflows_no_stack() {
+    for (target, opening) in
+        [(SHELL, "\"$("), (JAVASCRIPT, "`${"), (PYTHON, "f'{"), (PYTHON, "f'{a:{")]
+    {
+        let template = format!("{}'§'", opening.repeat(50_000));
+        assert!(fill_with(target, &template, &plain("O'Brien")).is_err(), "{opening}");
+    }
+}
+
+#[test]
+fn slots_that_overlap_or_split_a_character_are_refused() {
+    let slot = |range| Slot { range, ..plain("x") };
+    assert!(fill("abcdef", Target::Value, &[slot(0..3), slot(2..4)]).is_err());
+    assert!(fill("é", Target::Value, &[slot(0..1)]).is_err());
+}
+
+#[test]
+fn a_piece_restores_in_place_and_not_as_a_whole() {
+    let piece = Slot { piece: true, ..plain("ann@exa") };
+    for (target, template) in
+        [(Target::Value, "§"), (PYTHON, "send('§')"), (SHELL, "mail § < f"), (SQL, "SELECT '§'")]
+    {
+        let refusal = fill_with(target, template, &piece).expect_err(template);
+        assert!(refusal.advice.contains("piece"));
+    }
+    assert_eq!(fill_with(Target::Value, "0 §... 12", &piece).unwrap(), "0 ann@exa... 12");
+    assert_eq!(fill_with(PYTHON, "print('§...')", &piece).unwrap(), "print('ann@exa...')");
+}
+
+#[test]
+fn the_codes_own_placeholders_are_left_alone() {
+    let own = |target, text: &str| {
+        let ranges: Vec<_> = text.match_indices("[NAME_1]").map(|(at, _)| at..at + 8).collect();
+        is_own(text, target, &ranges)
+    };
+    assert_eq!(
+        own(PYTHON, "print(items[NAME_1], '[NAME_1]', rows[0][NAME_1])"),
+        [true, false, true]
+    );
+    assert_eq!(own(PYTHON, "NAME_1 = 2\nprint([NAME_1])"), [true]);
+    assert_eq!(own(PYTHON, "x = [NAME_1]"), [false]);
+    assert_eq!(own(JAVASCRIPT, "`a[NAME_1] ${a[NAME_1]}`"), [false, true]);
+    assert_eq!(
+        own(SHELL, "echo ${a[NAME_1]} a[NAME_1]; python -c 'a[NAME_1]'"),
+        [true, false, true]
+    );
+    assert_eq!(own(Target::Value, "items[NAME_1]"), [false]);
+    let filled = fill_with(PYTHON, "items§ = '§'", &plain("Ann"));
+    assert_eq!(filled.unwrap(), "items[NAME_1] = 'Ann'");
+}
+
+#[test]
+fn code_that_was_read_with_a_look_alike_in_it_goes_back() {
+    let slot = Slot { range: 5..16, ..plain("[NAME_1]") };
+    assert_eq!(fill("items[LITERAL_1]", PYTHON, &[slot]).unwrap(), "items[NAME_1]");
+}

@@ -1,0 +1,211 @@
+//! The spellings and refusals in code that will run.
+
+use super::*;
+
+const NAME: &str = "O'Brien";
+
+#[test]
+fn sql_in_a_string_is_quoted_for_both() {
+    check(
+        PYTHON,
+        NAME,
+        "O''Brien",
+        &[
+            r#"cur.execute("SELECT * FROM t WHERE name = '§'")"#,
+            r#"cur.execute("Select id from t where name = '§'")"#,
+            r#"cur.execute(f"SELECT {a} FROM t WHERE name LIKE '%§%'")"#,
+            "q = (\"SELECT a FROM t \"  # it's\n  \"WHERE b = 1 AND name IN ('x', '§')\")",
+            r#"q = "SELECT a FROM " + table.name + " WHERE name = '" + "§" + "'""#,
+            r#"q += " AND name = '§'""#,
+            r#"where = "name = '§'""#,
+            r#"s = "Select * From t Where n = '§'"; pd.read_sql(s, db)"#,
+            "db.executescript(\"\"\"\n-- it's\nINSERT INTO t VALUES ('§');\"\"\")",
+            r#"subprocess.run(["sqlite3", path, "select id from t where n = '§'"])"#,
+        ],
+    );
+    check(PYTHON, NAME, r"O\'\'Brien", &[r"cur.execute('UPDATE t SET name = \'§\'')"]);
+    check(
+        JAVASCRIPT,
+        NAME,
+        "O''Brien",
+        &[
+            "db.prepare(`SELECT * FROM ${table} WHERE name = '§'`).all()",
+            r#"await pool.query({ text: "DELETE FROM t WHERE name = '§'" })"#,
+        ],
+    );
+    check_refused(
+        PYTHON,
+        NAME,
+        "inside quotes",
+        &[r#"cur.execute("SELECT * FROM t WHERE n = §")"#],
+    );
+}
+
+#[test]
+fn parameters_and_prose_are_quoted_once() {
+    check(
+        PYTHON,
+        NAME,
+        NAME,
+        &[
+            r#"cur.execute("SELECT * FROM t WHERE name = ?", ("§",))"#,
+            r#"name = "§"; cur.execute("SELECT * FROM t WHERE n = ?", [name])"#,
+            r#"query = "§"; search(query)"#,
+            r#"print("Hello '§', it's late")"#,
+            r#"print("name = '§'")"#,
+            r#"body = "Select a plan from '§' where it fits""#,
+            r#"body = "Update: we set '§' as owner""#,
+            r#"body = "Delete from the list the user '§'""#,
+            r#"body = "where is '§' now? and '§' is late""#,
+            r#"index.query("who is '§'?")"#,
+            r#"import subprocess; note = "find the orders of '§'""#,
+            r#"import subprocess; names = ["§", "§"]; subprocess.run(["grep", "§", "f"])"#,
+            r#"df[df.name == "§"]"#,
+            r#"os.environ.get("§")"#,
+            r#"chat.system("You help '§'")"#,
+            r#"text = "Dear §"; load = lambda text: json.loads(text)"#,
+        ],
+    );
+    check(JAVASCRIPT, NAME, NAME, &[r#"/a'/.exec("§")"#, r#"console.log(`Dear '§', hi`)"#]);
+}
+
+#[test]
+fn a_filter_of_unknown_kind_takes_no_apostrophe_between_apostrophes() {
+    check_refused(PYTHON, NAME, "double quotes", &[r#"x = "name = '§'""#]);
+    check(PYTHON, "Ann Lee", "Ann Lee", &[r#"x = "name = '§'""#]);
+}
+
+#[test]
+fn shell_and_pandas_in_a_string_are_quoted_for_both() {
+    check(
+        PYTHON,
+        NAME,
+        r"O'\\''Brien",
+        &[
+            r#"os.system("grep '§' f")"#,
+            r#"c = "mytool '§'"; subprocess.run(c, shell=True)"#,
+            r#"import subprocess; sh("grep '§' f")"#,
+            r#"subprocess.run(["bash", "-c", "echo '§'"])"#,
+        ],
+    );
+    check(
+        JAVASCRIPT,
+        NAME,
+        r"O'\\''Brien",
+        &[
+            r#"require('child_process').exec("grep '§' f")"#,
+            r#"spawnSync("sh", ["-c", "echo '§'"])"#,
+        ],
+    );
+    check(
+        PYTHON,
+        NAME,
+        r"O\\'Brien",
+        &[
+            r#"df.query("name == '§'")"#,
+            r#"q = "age > 3 and name == '§'"; df.query(q)"#,
+            r#"df.query("name.str.contains('§')")"#,
+            r#"eval("'§'")"#,
+        ],
+    );
+    check_refused(PYTHON, "reboot", "run as a command", &["os.system('§')", "exec('§')"]);
+}
+
+#[test]
+fn a_placeholder_outside_any_literal_is_refused() {
+    check_refused(PYTHON, "Ann", "inside quotes", &["send(§)", "f'{§}'", "x = 'open §"]);
+    check_refused(JAVASCRIPT, "Ann", "inside quotes", &["send(§)", "`${ § }`"]);
+    check_refused(SQL, "Ann", "inside quotes", &["SELECT * FROM t WHERE n = §"]);
+    check_refused(
+        SHELL,
+        "reboot",
+        "run as a command",
+        &["§", "ls; § -l", "x=1 sudo '§'", "echo $(§)", "echo § | sh"],
+    );
+}
+
+#[test]
+fn a_value_cannot_end_a_comment_or_become_an_option() {
+    check(PYTHON, NAME, NAME, &["x = 1  # by §"]);
+    check_refused(PYTHON, "a\nrun()", "comment", &["x = 1  # by §"]);
+    check_refused(JAVASCRIPT, "a\u{2028}run()", "comment", &["x // §"]);
+    check_refused(JAVASCRIPT, "*/run()/*", "comment", &["x /* § */"]);
+    check_refused(SHELL, "--to-command=sh", "option", &["tar xf a '§'"]);
+    check(SHELL, "-x", "-x", &["grep -- '§' f", "echo '§'", "grep --regexp='§' f"]);
+    check_refused(Target::Word, "-delete", "option", &["§"]);
+}
+
+#[test]
+fn arithmetic_takes_no_subscript() {
+    let templates = ["echo $(( § + 1 ))", "[[ '§' -eq 1 ]]", "let 'x = §'", "echo ${x:-§}"];
+    check_refused(SHELL, "a[$(run)]", "", &templates);
+    check(SHELL, "4155550132", "4155550132", &templates);
+}
+
+#[test]
+fn an_unfinished_escape_takes_in_no_value() {
+    check_refused(PYTHON, "nancy", "backslash", &[r"'C:\§'"]);
+    check_refused(PYTHON, "41", "backslash", &[r"'\x§'", r"'\0§'"]);
+    check(PYTHON, "Maren", "Maren", &[r"'C:\§'", r"'C:\\§'", r"'a\n§'"]);
+    check_refused(SHELL, "(run)", "`$`", &["echo \"$§\""]);
+}
+
+#[test]
+fn a_backslash_in_sql_needs_the_dialect() {
+    let value = r"a\' OR 1 --";
+    check_refused(SQL, value, "dialect", &["SELECT '§'"]);
+    check(Target::Code(Language::StandardSql), value, r"a\'' OR 1 --", &["SELECT '§'"]);
+    check(Target::Code(Language::StandardSql), value, r"a\\'' OR 1 --", &["SELECT E'§'"]);
+    check(Target::Code(Language::MySql), value, r"a\\'' OR 1 --", &[r"SELECT 'it\'s', '§' # it's"]);
+    check_refused(SQL, NAME, "dialects", &[r"SELECT 'it\'s', '§'"]);
+    check(
+        SQL,
+        NAME,
+        "O''Brien",
+        &[r"SELECT [it's] FROM t WHERE a LIKE 'x' ESCAPE '\' AND b = '§'"],
+    );
+    check(SQL, NAME, NAME, &["SELECT $$§$$, \"§\""]);
+}
+
+#[test]
+fn other_languages_take_values_that_need_no_escapes() {
+    let templates = ["puts '§'", "fmt.Println(\"it's §\")"];
+    for value in ["ann.lee+x@example.org", "+1 (415) 555-0132", "Zoé Lee"] {
+        check(Target::Unknown, value, value, &templates);
+    }
+    check(Target::Unknown, NAME, NAME, &["puts \"§\""]);
+    check_refused(Target::Unknown, NAME, "double quotes", &["puts '§'"]);
+    check_refused(Target::Unknown, "#{run}", "double quotes", &["puts \"§\""]);
+    check_refused(Target::Unknown, "system reboot", "double quotes", &["x; §"]);
+    check(
+        SHELL,
+        NAME,
+        r"O'\''Brien",
+        &[r#"awk -F, '$2 == "§"' f"#, r#"jq -r '.[] | select(.name == "§")' f"#, "sed 's/§/x/' f"],
+    );
+    check_refused(SHELL, "x/y/e;s/", "", &["sed 's/§/x/' f"]);
+}
+
+#[test]
+fn urls_are_encoded_by_part() {
+    let url = Target::Code(Language::Url);
+    check(url, "a+b&c@x.org", "a%2Bb%26c@x.org", &["https://h/find?mail=§&x=1"]);
+    check(url, "Zoé ../x", "Zo%C3%A9%20..%2Fx", &["file:///home/§/notes"]);
+    check(url, "p@ss:/", "p%40ss%3A%2F", &["postgres://app:§@db/main"]);
+    check(url, "https://h/a?b", "https://h/a?b", &["§"]);
+    check(PYTHON, "+1 415", "%2B1%20415", &["get('https://h/?p=§')"]);
+    check(SHELL, "+1 415", "%2B1%20415", &["curl 'https://h/?p=§'"]);
+    check(PYTHON, "Ann Lee", "Ann Lee", &["print('https://h/a was made by §')"]);
+}
+
+#[test]
+fn raw_bytes_reach_running_code_only_in_a_url() {
+    let slot = encoded("ann@x.org", "ann%40x.org", true);
+    assert_eq!(fill_with(PYTHON, "send('§')", &slot).unwrap(), "send('ann@x.org')");
+    assert_eq!(
+        fill_with(PYTHON, "get('http://h?m=§')", &slot).unwrap(),
+        "get('http://h?m=ann%40x.org')"
+    );
+    let elsewhere = encoded("ann@x.org", "ann%40x.org", false);
+    assert_eq!(fill_with(Target::Value, "§", &elsewhere).unwrap(), "ann@x.org");
+}
