@@ -13,6 +13,7 @@ use std::hash::Hasher;
 use siphasher::sip::SipHasher13;
 use unicode_normalization::UnicodeNormalization;
 
+use super::mojibake::read_char;
 use super::token::{self, is_unspaced, normalise, plain_letter};
 use crate::kind::Kind;
 
@@ -160,7 +161,7 @@ impl Prints {
             }
             // The commonest user name: an initial, then the surname.
             (Some(given), Some(surname)) if surname.len() >= 5 => {
-                let initial = token::read_char(given, 0).map_or(0, |(_, length)| length);
+                let initial = read_char(given, 0).map_or(0, |(_, length)| length);
                 self.text(Role::Part, &[&given[..initial], surname]);
             }
             _ => {}
@@ -267,7 +268,7 @@ fn words(name: &str) -> impl Iterator<Item = &str> {
     let mut at = 0;
     std::iter::from_fn(move || {
         let (mut start, mut letters) = (at, 0);
-        while let Some((c, length)) = token::read_char(name, at) {
+        while let Some((c, length)) = read_char(name, at) {
             if c.is_alphabetic() {
                 letters += 1;
             } else if !(is_apostrophe(c) || is_accented(c) || is_lost(c)) {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::fingerprint::{GATE, Role};
+use super::fingerprint::{GATE, Role, is_lost};
 use super::layout::{self, Gap};
 use super::token::Shape;
 use super::trail::{Hit, Index, Trail};
@@ -83,16 +83,22 @@ pub fn piece(trail: &Trail) -> Option<Piece> {
     let ellipsis = |count: usize| layout::ellipsis_after(trail.text, trail.tokens[count - 1].end);
     let is_cut = |count: &usize| ellipsis(*count).is_some();
 
-    let ends_cell =
-        (first..=agreeing).find(|count| is_cut(count) || gap_after(*count) == Gap::Break);
+    let ends_cell = (first..=agreeing).find(|&count| gap_after(count) == Gap::Break);
     let ends_word = (first..=agreeing).find(|&count| gap_after(count) >= Gap::Space);
-    let count = match ends_cell.filter(|count| is_cut(count) || kind == Kind::ADDRESS).or(ends_word)
-    {
+    // An address may have commas in it; anything else ends with its cell.
+    let last = ends_cell.filter(|_| kind != Kind::ADDRESS).unwrap_or(agreeing);
+    let cut = (first..=last).find(is_cut);
+    let count = match cut.or(ends_cell.filter(|_| kind == Kind::ADDRESS)).or(ends_word) {
         Some(count) => count,
         // A long value that differs only near its end, such as a token with another signature.
         None if depth >= UNMISTAKABLE => trail.tokens.len(),
         None => return None,
     };
+    // A name and its owner's address start alike, and the memory tells of only one of them.
+    let is_name = kind == Kind::EMAIL
+        && trail.loosest(count) == Gap::Space
+        && !has_mark_of_data(trail, 0..count);
+    let kind = if is_name { Kind::NAME } else { kind };
     let mut piece = Piece { count, kind, weight: Weight::Telling, ellipsis: ellipsis(count) };
     if depth < UNMISTAKABLE {
         piece.weight = short_piece(trail, &piece);
@@ -163,10 +169,18 @@ fn one_word(trail: &Trail, hit: Hit) -> Weight {
         return Weight::Innocent;
     }
     let is_alone = layout::is_alone(trail.text, &range);
+    let has_accent = || form.is_ascii() && !trail.text[range.clone()].is_ascii();
     match (word::classify(form), form.len()) {
         (Word::Everyday, _) if hit.kind == Kind::SECRET => Weight::Innocent,
+        // The lexicon has no accents, and cannot tell Ström from `Strom`.
+        (Word::Everyday | Word::MostlyName, 3..)
+            if is_alone && shape != Shape::Lower && has_accent() =>
+        {
+            Weight::Likely
+        }
         (Word::Everyday, _) | (_, ..=2) => Weight::Doubtful,
         (Word::MostlyName, 4..) if shape != Shape::Lower && is_alone => Weight::Likely,
+        (Word::MostlyName, _) if layout::is_line(trail.text, &range) => Weight::Likely,
         (Word::MostlyName, _) => Weight::Doubtful,
         // As likely an abbreviation as a name.
         (_, 3) if shape == Shape::Capitalised => Weight::Likely,
@@ -192,8 +206,8 @@ fn parted_word(trail: &Trail, count: usize) -> Weight {
     let is_apart = layout::glued_to(trail.text, &trail.range(0..count), RANDOM_RUN) < RANDOM_RUN;
     match word::classify(trail.form(0..count)) {
         _ if !is_word || !is_apart || trail.form(0..count).len() < 4 => Weight::Innocent,
-        Word::Everyday => Weight::Doubtful,
-        Word::MostlyName | Word::Name => Weight::Likely,
+        Word::Everyday if !trail.between(1).starts_with(is_lost) => Weight::Doubtful,
+        Word::Everyday | Word::MostlyName | Word::Name => Weight::Likely,
         Word::Rare => Weight::Telling,
     }
 }
@@ -218,12 +232,14 @@ fn full_name(trail: &Trail, count: usize) -> Weight {
 fn local_part(trail: &Trail, count: usize) -> Weight {
     let has_digits = trail.tokens[..count].iter().any(|token| token.shape == Shape::Digits);
     let is_long = trail.form(0..count).len() >= GATE;
+    let is_apart = || layout::is_apart(trail.text, &trail.range(0..count));
     let is_name = || (0..count).all(|token| word::may_be_name(trail.form(token..token + 1)));
     match trail.loosest(count) {
         Gap::Break => Weight::Innocent,
         Gap::Space if has_digits || !has_telling_word(trail, count) => Weight::Innocent,
         _ if has_telling_word(trail, count) || (has_digits && is_long) => Weight::Telling,
         Gap::Joint if is_name() => Weight::Likely,
+        Gap::Glued if has_digits && trail.form(0..count).len() == 5 && is_apart() => Weight::Likely,
         _ => Weight::Innocent,
     }
 }
@@ -250,7 +266,10 @@ fn short_piece(trail: &Trail, piece: &Piece) -> Weight {
         is_marked || depth >= 12
     } else if is_marked {
         let is_titled = count > 1 && tokens.iter().all(|token| token.shape != Shape::Lower);
-        is_titled || has_telling_word(trail, count) || has_mark_of_data(trail, 0..count)
+        is_titled
+            || trail.loosest(count) == Gap::Joint
+            || has_telling_word(trail, count)
+            || has_mark_of_data(trail, 0..count)
     } else {
         is_unmarked_cut(trail, count)
     };
@@ -279,10 +298,15 @@ fn is_unmarked_cut(trail: &Trail, count: usize) -> bool {
     }
     let cut_word = || {
         let start = agreed.checked_sub(1).map_or(0, |before| trail.tokens[before].through);
-        let is_rare = |form| word::classify(form) == Word::Rare;
-        depth - start >= 5
-            && is_rare(&trail.normal[start..depth])
-            && is_rare(trail.form(agreed..agreed + 1))
+        let follows_known_word = trail.hits.first().is_some_and(|hit| hit.count == agreed);
+        let stands_out = |form| word::classify(form).stands_out();
+        let is_telling = stands_out(trail.form(agreed..agreed + 1));
+        match depth - start {
+            2.. if follows_known_word && is_telling => true,
+            3.. if follows_known_word => trail.gap(agreed) == Gap::Space,
+            5.. => is_telling && stands_out(&trail.normal[start..depth]),
+            _ => false,
+        }
     };
     has_telling_word(trail, agreed)
         || (depth > GATE && has_mark_of_data(trail, 0..count.min(agreed + 1)))

@@ -61,6 +61,12 @@ pub fn is_alone(text: &str, range: &Range<usize>) -> bool {
     starts_cell(&text[..range.start]) && ends_cell(&text[range.end..])
 }
 
+/// Whether `range` is all of its line.
+pub fn is_line(text: &str, range: &Range<usize>) -> bool {
+    (range.start == 0 || text[..range.start].ends_with('\n'))
+        && (range.end == text.len() || text[range.end..].starts_with(['\r', '\n']))
+}
+
 pub fn ends_cell(after: &str) -> bool {
     let rest = after.strip_prefix(' ').unwrap_or(after);
     rest.chars().next().is_none_or(|c| is_edge(c) || matches!(c, ']' | '<' | '\\'))
@@ -115,7 +121,10 @@ impl Cell {
         let overlaps = |cell: &Self| {
             cell.columns.start < self.columns.end && self.columns.start < cell.columns.end
         };
-        cells(text, self.line_end + 1)?.into_iter().find(overlaps)
+        let mut below = cells(text, self.line_end + 1)?.into_iter().find(overlaps)?;
+        below.columns =
+            self.columns.start.min(below.columns.start)..self.columns.end.max(below.columns.end);
+        Some(below)
     }
 }
 
@@ -164,5 +173,6 @@ fn is_border(c: char) -> bool {
     matches!(c, '|' | '\u{2500}'..='\u{257F}')
 }
 
-const LONGEST_TIE: usize = 9;
+/// In bytes: three letters that were lost.
+pub const LONGEST_TIE: usize = 9;
 const LONGEST_LINE: usize = 1024;

@@ -4,13 +4,14 @@
 //! is built from them. Instead each token of a message is hashed and looked up: one or two probes
 //! say that nothing starts there, whatever the size of the vault.
 //!
-//! `token` and `fingerprint` are the stored format. `window` finds where a form starts, `trail`
+//! `mojibake`, `token` and `fingerprint` are the stored format. `window` finds where a form starts, `trail`
 //! follows it, and `judge` decides whether the match is the value or an innocent namesake.
 
 mod digits;
 mod fingerprint;
 mod judge;
 mod layout;
+mod mojibake;
 mod search;
 mod seen;
 #[cfg(test)]

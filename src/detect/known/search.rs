@@ -125,7 +125,8 @@ impl Search<'_> {
         let piece = judge::piece(&trail).filter(|piece| {
             let says_more = |hit: Hit| {
                 trail.depth() > trail.form(0..hit.count).len()
-                    || (!hit.is_whole && (piece.ellipsis.is_some() || trail.between(taken) == "@"))
+                    || (hit.is_part && piece.ellipsis.is_some() && trail.gap(taken) < Gap::Space)
+                    || (hit.is_part && trail.between(taken) == "@")
             };
             piece.weight >= needed
                 && trail.hits.iter().all(|hit| hit.count != piece.count)

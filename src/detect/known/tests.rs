@@ -40,7 +40,8 @@ fn accents_may_be_doubled_dropped_or_lost() {
             ("Grnhuser", "<name>"),
             ("Gr?nh?user", "<name>"),
             ("Gr??nh??user", "<name>"),
-            ("J\u{FFFD}rgen", "<name>"),
+            ("J\u{FFFD}rgen J\u{FFFD}\u{FFFD}rgen", "<name> <name>"),
+            ("J√ºrgen J├╝rgen", "<name> <name>"),
             ("WALESA and Waesa", "<name> and <name>"),
             ("/u/jurgen?tab=1", "/u/<name>?tab=1"),
         ],
@@ -100,7 +101,7 @@ fn a_phone_is_caught_in_any_grouping() {
             ("4155550132.0", "<phone>.0"),
             ("+33 6 39 98 47 12, 0033639984712", "<phone>, <phone>"),
             ("0  +1 415-555-0...  9", "0  <PHONE…>...  9"),
-            ("p=0.5550132 id=98215550132 a5550132f", "="),
+            ("p=0.5550132 id=98215550132 a5550132f beef-555-0132-9012-ab", "="),
         ],
     );
 }
@@ -117,6 +118,10 @@ fn a_cut_value_is_a_piece() {
             ("'oda.lq@no...ail.org'", "'<EMAIL…>...<EMAIL…>'"),
             ("Vande... Vandenberg", "="),
         ],
+    );
+    check(
+        &[(Kind::EMAIL, "leslie.gomez@x.org"), (Kind::NAME, "Leslie Gomez")],
+        &[("Leslie Gom...", "<NAME…>..."), ("LESLIE.GOM...", "<EMAIL…>...")],
     );
     check(&[(Kind::NAME, "Christopher Lee")], &[("Christopher likes it", "<name> likes it")]);
 }

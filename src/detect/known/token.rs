@@ -6,6 +6,8 @@
 
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 
+use super::mojibake::read_char;
+
 /// One token, and where its normalised form ends among those read before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Token {
@@ -92,38 +94,6 @@ pub fn plain_letter(c: char) -> Option<&'static str> {
         'ı' => "i",
         _ => return None,
     })
-}
-
-/// The character at `at` and the bytes it takes, reading through UTF-8 that was decoded as
-/// Windows-1252 or Latin-1: `Ã©` is `é`.
-#[inline]
-pub fn read_char(text: &str, at: usize) -> Option<(char, usize)> {
-    match *text.as_bytes().get(at)? {
-        byte @ ..=127 => Some((char::from(byte), 1)),
-        _ => read_beyond_ascii(text, at),
-    }
-}
-
-fn read_beyond_ascii(text: &str, at: usize) -> Option<(char, usize)> {
-    let mut chars = text[at..].chars();
-    let first = chars.next()?;
-    let follows_letter = || text[..at].ends_with(|c: char| c.is_ascii_alphabetic());
-    // The leads left out are those that end real words before a quote, as in `RENÉ’S`.
-    let length = match first {
-        'Â'..='Å' | 'Æ' | 'Î'..='Ñ' | '×'..='Ù' => 2,
-        'È' if !text[at..].starts_with("È’") => 2,
-        'á' | 'â' => 3,
-        'à' | 'ã'..='í' if !follows_letter() => 3,
-        _ => return Some((first, first.len_utf8())),
-    };
-    let mut bytes = [first as u8, 0, 0];
-    for byte in &mut bytes[1..length] {
-        *byte = chars.next().map_or(0, windows_1252);
-    }
-    match std::str::from_utf8(&bytes[..length]).ok().and_then(|meant| meant.chars().next()) {
-        Some(meant) => Some((meant, text.len() - at - chars.as_str().len())),
-        None => Some((first, first.len_utf8())),
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -216,16 +186,6 @@ fn push_normal(c: char, normal: &mut Vec<u8>) {
     });
 }
 
-/// The byte from 0x80 up that shows as this character, or 0.
-fn windows_1252(c: char) -> u8 {
-    const FROM_0X80: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8D}Ž\u{8F}\u{90}‘’“”•–—˜™š›œ\u{9D}žŸ";
-    match c {
-        '\0'..='\u{7F}' => 0,
-        '\u{80}'..='\u{FF}' => c as u8,
-        _ => FROM_0X80.chars().position(|shown| shown == c).map_or(0, |index| 0x80 + index as u8),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -262,6 +222,8 @@ mod tests {
             assert_eq!(tokens(&windows), tokens(text));
             assert_eq!(tokens(&latin), tokens(text));
         }
+        assert_eq!(tokens("G√°mez W├│jcik SlepiÄ\u{FFFD}ka"), ["gamez", "wojcik", "slepicka"]);
+        assert_eq!(tokens("├──┼─┤ ─│"), [""; 0]);
         assert_eq!(tokens("RENÉ’S André\u{A0}»"), ["rene", "s", "andre"]);
     }
 }

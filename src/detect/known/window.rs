@@ -1,6 +1,7 @@
 //! The quick part of the search: reads a stretch of tokens, and rules out nearly all of them.
 
 use super::fingerprint::{GATE, Role};
+use super::layout::LONGEST_TIE;
 use super::token::{self, Shape, Token};
 use super::trail::Index;
 
@@ -41,7 +42,8 @@ impl Window {
         let start = self.start(first);
         let (mut end, mut has_letters) = (self.tokens[first].start, false);
         for token in self.tokens[first..].iter().take_while(|token| token.through - start < GATE) {
-            if token.start - end > 3 || text.as_bytes()[end..token.start].iter().any(|&b| b == b' ')
+            if token.start - end > LONGEST_TIE
+                || text.as_bytes()[end..token.start].iter().any(|&b| b == b' ')
             {
                 break;
             }

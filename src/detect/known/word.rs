@@ -11,7 +11,7 @@ use crate::detect::names;
 pub enum Word {
     /// An ordinary word, a place or a product: Will, Virginia, Jenkins.
     Everyday,
-    /// One of those too, but more often a person: Mark, Jackson.
+    /// One of those too, but more often a person, or seldom met at all: Mark, Jackson, Rocher.
     MostlyName,
     /// A name so common that airports, streets and firms bear it.
     Name,
@@ -35,7 +35,9 @@ pub fn classify(form: &[u8]) -> Word {
         (_, ..=2) if listed == 0 => Word::Name,
         // Four letters may well be an abbreviation in code: `lang`.
         (name, other) if listed <= OBSCURE && name >= other + 5 && form.len() > 4 => Word::Name,
-        (name, other) if name >= other + 2 => Word::MostlyName,
+        (name, other) if name >= other + 2 || (other < COMMON && listed <= OBSCURE) => {
+            Word::MostlyName
+        }
         _ => Word::Everyday,
     }
 }
