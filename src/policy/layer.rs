@@ -9,7 +9,7 @@ use super::problem::Problem;
 use super::selector::Selector;
 use super::setting::Setting;
 use crate::kind::Kind;
-type Language = String;
+use crate::quote::Language;
 
 pub struct Layer {
     pub rank: Rank,

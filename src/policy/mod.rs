@@ -35,7 +35,7 @@ use self::setting::{Key, Value};
 use self::stack::Stack;
 use crate::detect::Detector;
 use crate::kind::Kind;
-type Language = String;
+use crate::quote::Language;
 
 /// The rules in force, from all layers.
 pub struct Policy {
@@ -93,7 +93,7 @@ impl Policy {
     pub fn language(&self, route: Route, argument: &[&str]) -> Option<Language> {
         let mut rules = self.stack.trusted(Topic::Language).rev().flat_map(|l| &l.rules.languages);
         let rule = rules.find(|rule| rule.selector.covers(route, argument))?;
-        Some(rule.language.clone())
+        Some(rule.language)
     }
 
     /// Whether the tool is left out of lists, and calls to it refused.

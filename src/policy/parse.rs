@@ -14,6 +14,7 @@ use super::selector::Selector;
 use super::setting::{Action, Key, Setting, Value};
 use super::{PRESETS, detection, words};
 use crate::kind::Kind;
+use crate::quote::Language;
 
 /// Gives the bytes of a word list by the path that the policy has for it, or says why not.
 pub type Open<'a> = dyn FnMut(&str) -> Result<(PathBuf, Vec<u8>), String> + 'a;
@@ -268,13 +269,15 @@ impl Parser<'_, '_> {
         self.require(&table, &["language"]);
         let selector = self.selector(&table);
         let Some(node) = table.get("language") else { return };
-        match self.reader.string(node).map(|name| name.trim().parse::<String>()) {
+        match self.reader.string(node).map(|name| name.trim().parse::<Language>()) {
             Some(Ok(language)) => {
                 self.rules.languages.push(LanguageRule { selector, language, span: node.span() });
             }
-            Some(Err(choices)) => {
-                self.reader.note(node.span(), "unknown language", choices.to_string())
-            }
+            Some(Err(choices)) => self.reader.note(
+                node.span(),
+                "unknown language",
+                choices.to_string().replace("unknown language; ", ""),
+            ),
             None => {}
         }
     }

@@ -169,6 +169,10 @@ fn one_word(trail: &Trail, hit: Hit) -> Weight {
         return Weight::Innocent;
     }
     let is_alone = layout::is_alone(trail.text, &range);
+    // Most pairs of Chinese characters that make a name also make a word, or straddle two.
+    if hit.count == 2 && trail.text[range.start..].starts_with(|c| matches!(c, '一'..='鿿')) {
+        return if is_alone { Weight::Likely } else { Weight::Doubtful };
+    }
     let has_accent = || form.is_ascii() && !trail.text[range.clone()].is_ascii();
     match (word::classify(form), form.len()) {
         (Word::Everyday, _) if hit.kind == Kind::SECRET => Weight::Innocent,

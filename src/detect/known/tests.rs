@@ -63,10 +63,20 @@ fn particles_and_apostrophes_may_change() {
 #[test]
 fn names_without_spaces_are_caught_inside_a_sentence() {
     check(
-        &[(Kind::NAME, "王小波"), (Kind::NAME, "김민준"), (Kind::NAME, "Пётр Иванов")],
+        &[
+            (Kind::NAME, "王小波"),
+            (Kind::NAME, "李文化"),
+            (Kind::NAME, "高兴"),
+            (Kind::NAME, "张伟"),
+            (Kind::NAME, "김민준"),
+            (Kind::NAME, "Пётр Иванов"),
+        ],
         &[
             ("请联系王小波谢谢", "请联系<NAME>谢谢"),
             ("小波来了，王国很大", "<name>来了，王国很大"),
+            ("订单已由张伟处理", "订单已由<name>处理"),
+            ("公司文化让大家很高兴", "="),
+            ("7,高兴,已付", "7,<NAME>,已付"),
             ("김민준에게", "<NAME>에게"),
             ("ПЕТР ИВАНОВ", "<NAME>"),
         ],

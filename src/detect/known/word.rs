@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::layout::{self, Gap};
+use super::token;
 use crate::detect::lexicon::{self, Entry, Role};
 use crate::detect::names;
 
@@ -44,7 +45,9 @@ pub fn classify(form: &[u8]) -> Word {
 
 /// Whether a doubtful word stands for a person here.
 pub fn reads_as_person(text: &str, range: &Range<usize>) -> bool {
-    if layout::glued_to(text, range, 1) > 0 || text[..range.start].ends_with(['<', '_']) {
+    let is_in_code =
+        layout::glued_to(text, range, 1) > 0 || text[..range.start].ends_with(['<', '_']);
+    if is_in_code && !text[range.start..].starts_with(token::is_unspaced) {
         return false;
     }
     if is_capitalised(text, range) {
@@ -75,7 +78,7 @@ pub fn may_be_name(form: &[u8]) -> bool {
 
 /// Whether two doubtful words are a given name and a surname, with nothing else in their cell.
 pub fn is_full_name(text: &str, left: &Range<usize>, right: &Range<usize>) -> bool {
-    let strengths = |range: &Range<usize>| entry(&super::token::normalise(&text[range.clone()]));
+    let strengths = |range: &Range<usize>| entry(&token::normalise(&text[range.clone()]));
     layout::gap(&text[left.end..right.start]) == Gap::Space
         && is_capitalised(text, left)
         && is_capitalised(text, right)
