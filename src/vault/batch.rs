@@ -71,6 +71,7 @@ impl<'a> Batch<'a> {
             canonical: (canonical != sighting.value).then_some(canonical),
             rule: sighting.rule.to_owned(),
             sources: vec![source],
+            traces: sighting.traces.clone(),
         };
         self.entries.push((placeholder, entry));
         Ok(placeholder)
@@ -125,7 +126,7 @@ impl<'a> Batch<'a> {
         let (scope, slot) = (&self.index.scope, self.counters.slot(placeholder)?);
         self.records.extend(Record::of_entry(scope, placeholder.series, slot, entry));
         if entry.is_sought() {
-            self.records.extend(Record::of_value(scope, placeholder.series, slot, entry.value()));
+            self.records.extend(Record::of_value(scope, placeholder.series, slot, entry));
         }
         Ok(())
     }

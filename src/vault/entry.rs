@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::scope::Scope;
 use super::{Error, Placeholder, damaged};
+use crate::detect::known;
+use crate::kind::Kind;
 use crate::store::{self, Param, Row, Transaction, params};
 
 /// One spelling of one value. It is stored as JSON, encrypted.
@@ -24,6 +26,9 @@ pub struct Entry {
     /// The rule that first found it.
     pub rule: String,
     pub(super) sources: Vec<Source>,
+    /// For a value that is hidden one way, all that is kept of it. `raw` is then its keyed hash.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) traces: Option<Vec<u64>>,
 }
 
 impl Entry {
@@ -33,6 +38,12 @@ impl Entry {
 
     pub fn canonical(&self) -> &str {
         self.canonical.as_deref().unwrap_or(self.value())
+    }
+
+    /// The fingerprints by which it is caught in later text.
+    pub(super) fn fingerprints(&self, scope: &Scope, kind: Kind) -> Vec<u64> {
+        let of_value = || known::fingerprints(&scope.fingerprint_key, kind, self.value());
+        self.traces.clone().unwrap_or_else(of_value)
     }
 
     /// The servers that it has come from.

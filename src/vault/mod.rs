@@ -31,7 +31,7 @@ pub use placeholder::{Placeholder, Series};
 use record::Key;
 use scope::Scope;
 
-use crate::detect::{Memory, Standing};
+use crate::detect::{Memory, Standing, known};
 use crate::kind::Kind;
 use crate::store::{self, Database, Durability, Schema, Store, Transaction};
 
@@ -60,6 +60,11 @@ impl Vault {
     /// The name of its scope.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether the tenant had given out placeholders of this kind by the last message.
+    pub fn has_used(&self, kind: Kind) -> bool {
+        self.index.lock().series.read().iter().any(|series| series.kind == kind)
     }
 
     /// The vault with all that any process has committed so far. Take one for each message.
@@ -129,8 +134,26 @@ impl View<'_> {
         Ok(placeholders)
     }
 
+    /// Keeps the fingerprints of values that are hidden one way, and not the values.
+    pub fn trace(&mut self, sightings: &[Sighting], server: &str) -> Result<(), Error> {
+        let scope = self.index.scope.clone();
+        let digests: Vec<_> = sightings.iter().map(|it| scope.digest(it.value)).collect();
+        let traced = sightings.iter().zip(&digests).map(|(sighting, digest)| Sighting {
+            traces: Some(known::fingerprints(
+                &scope.fingerprint_key,
+                sighting.kind,
+                sighting.value,
+            )),
+            ..Sighting::new(sighting.kind, sighting.standing, digest, sighting.rule)
+        });
+        self.assign(&traced.collect::<Vec<_>>(), server, |_, digest| digest.to_owned()).map(drop)
+    }
+
     pub fn resolve(&self, placeholder: Placeholder) -> Result<Meaning, Error> {
-        self.vault.database.read(|tx| entry::read(tx, &self.index.scope, placeholder))
+        match self.vault.database.read(|tx| entry::read(tx, &self.index.scope, placeholder))? {
+            Meaning::Known(entry) if entry.traces.is_some() => Ok(Meaning::Unknown),
+            meaning => Ok(meaning),
+        }
     }
 
     /// Whether this plain spelling of a value is stored.
@@ -143,11 +166,6 @@ impl View<'_> {
     /// Whether the user has called this value a false alarm.
     pub fn allows(&self, value: &str) -> bool {
         self.index.allows(value)
-    }
-
-    /// Whether any scope of the tenant has had placeholders of this kind.
-    pub fn has_used(&self, kind: Kind) -> bool {
-        self.index.series.read().iter().any(|series| series.kind == kind)
     }
 
     /// Fails if any [`Memory::recall`] could not be answered, since a known value may have been missed.
@@ -194,9 +212,15 @@ pub struct Sighting<'a> {
     /// See [`Entry::place`]. The same bytes in two kinds of place are two spellings.
     pub place: Cow<'a, str>,
     pub rule: &'a str,
+    traces: Option<Vec<u64>>,
 }
 
-impl Sighting<'_> {
+impl<'a> Sighting<'a> {
+    /// A value that stands as it is.
+    pub fn new(kind: Kind, standing: Standing, raw: &'a str, rule: &'a str) -> Self {
+        Self { kind, standing, raw, value: raw, place: "".into(), rule, traces: None }
+    }
+
     fn series(&self) -> Series {
         Series { kind: self.kind, piece: self.standing == Standing::Piece }
     }

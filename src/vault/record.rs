@@ -3,7 +3,6 @@
 use super::entry::Entry;
 use super::scope::Scope;
 use super::{Placeholder, Series};
-use crate::detect::known;
 
 /// 96 bits, so that two of a billion spellings collide once in 10¹¹ vaults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -95,14 +94,14 @@ impl Record {
         .map(move |key| Self { key, slot })
     }
 
-    /// The fingerprints by which a value is caught in later text.
+    /// What leads from the entry's fingerprints to its kind.
     pub fn of_value(
         scope: &Scope,
         series: Series,
         slot: Slot,
-        value: &str,
+        entry: &Entry,
     ) -> impl Iterator<Item = Self> + use<> {
-        let prints = known::fingerprints(&scope.fingerprint_key, series.kind, value);
+        let prints = entry.fingerprints(scope, series.kind);
         prints.into_iter().map(move |print| Self { key: Key::fingerprint(print), slot })
     }
 

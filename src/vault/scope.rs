@@ -117,6 +117,11 @@ impl Scope {
         Key { print: hash.h1, check: hash.h2 as u32 }
     }
 
+    /// What stands for a value that is hidden one way.
+    pub fn digest(&self, value: &str) -> String {
+        format!("{:016x}", self.key(&["digest", &value.to_lowercase()]).print)
+    }
+
     pub fn seal(&self, place: &str, bytes: Vec<u8>) -> Result<Vec<u8>, store::Error> {
         self.cipher.seal(place.as_bytes(), bytes)
     }

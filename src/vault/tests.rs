@@ -1,10 +1,9 @@
 use super::*;
-use crate::detect::known;
 use crate::store::scratch::Scratch;
 use crate::store::{Location, params};
 
 fn sighting(raw: &str, standing: Standing) -> Sighting<'_> {
-    Sighting { kind: Kind::EMAIL, standing, raw, value: raw, place: "".into(), rule: "test" }
+    Sighting::new(Kind::EMAIL, standing, raw, "test")
 }
 
 fn assign_from(vault: &Vault, server: &str, standing: Standing, values: &[&str]) -> Vec<String> {
@@ -149,6 +148,19 @@ fn an_allowed_value_is_not_sought_and_still_restores() {
     assert_eq!(entry(&vault, "EMAIL_1").raw, ANN);
     assert_eq!(vault.forget(&[], &[ANN]).unwrap(), 1);
     assert!(recalls(&vault.view().unwrap(), ANN));
+}
+
+#[test]
+fn a_traced_value_is_sought_but_cannot_be_had_back() {
+    let scratch = Scratch::new();
+    let vault = Vault::open(&scratch.store, "a").unwrap();
+    vault.view().unwrap().trace(&[sighting(ANN, Standing::Sure)], "crm").unwrap();
+    vault.allow(&[BEN]).unwrap();
+    assert!(recalls(&vault.view().unwrap(), ANN));
+    assert_eq!(meaning(&vault, "EMAIL_1"), Meaning::Unknown);
+    assert!(vault.search(|_, _| true).unwrap().is_empty());
+    assert_eq!(vault.forget(&[], &[ANN]).unwrap(), 1);
+    assert!(!recalls(&vault.view().unwrap(), ANN));
 }
 
 #[test]

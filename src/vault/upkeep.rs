@@ -70,7 +70,7 @@ impl Vault {
         let (scope, mut found) = (self.view()?.index.scope.clone(), Vec::new());
         self.database.snapshot(|tx| {
             entry::each(tx, &scope, |placeholder, entry| {
-                if wanted(placeholder, &entry) {
+                if entry.traces.is_none() && wanted(placeholder, &entry) {
                     found.push((placeholder, entry));
                 }
             })
@@ -89,19 +89,25 @@ impl Vault {
         })
     }
 
-    /// Leaves a tombstone for each placeholder, and ends the allowance of each of `values`. Returns
-    /// how many allowances that was.
+    /// Leaves a tombstone for each placeholder, and drops the allowances and traces of `values`.
+    /// Returns how many of those there were.
     pub fn forget(&self, placeholders: &[Placeholder], values: &[&str]) -> Result<usize, Error> {
-        let ended = self.rewrite(|tx, scope, allowed| {
-            placeholders
-                .iter()
-                .try_for_each(|&placeholder| entry::replace(tx, scope, placeholder, None))?;
-            let unwanted =
-                |allowed: &mut String| values.iter().any(|value| value.to_lowercase() == *allowed);
-            Ok(allowed.extract_if(.., unwanted).count())
+        let dropped = self.rewrite(|tx, scope, allowed| {
+            let digests: Vec<_> = values.iter().map(|value| scope.digest(value)).collect();
+            let mut traced = Vec::new();
+            entry::each(tx, scope, |placeholder, entry| {
+                traced.extend(
+                    entry.traces.filter(|_| digests.contains(&entry.raw)).map(|_| placeholder),
+                );
+            })?;
+            for &placeholder in placeholders.iter().chain(&traced) {
+                entry::replace(tx, scope, placeholder, None)?;
+            }
+            let unwanted = |allowed: &mut String| digests.contains(&scope.digest(allowed));
+            Ok(traced.len() + allowed.extract_if(.., unwanted).count())
         })?;
         self.database.scrub()?;
-        Ok(ended)
+        Ok(dropped)
     }
 
     /// Changes the entries or the allowed values, then builds the index anew from them.
@@ -123,12 +129,7 @@ impl Vault {
                     if entry.is_sought()
                         && about.allowed.binary_search(&entry.value().to_lowercase()).is_err()
                     {
-                        records.extend(Record::of_value(
-                            &scope,
-                            placeholder.series,
-                            slot,
-                            entry.value(),
-                        ));
+                        records.extend(Record::of_value(&scope, placeholder.series, slot, &entry));
                     }
                 }
                 Err(error) => failure = Err(error),
