@@ -98,7 +98,7 @@ impl<'a> Value<'a> {
     }
 
     /// Every key, string and number in it, in order.
-    pub fn leaves(self) -> impl Iterator<Item = Self> {
+    pub fn leaves(self) -> impl Iterator<Item = Self> + Clone {
         let leaves =
             self.nodes.iter().filter(|node| matches!(node.shape, Shape::String | Shape::Number));
         leaves.map(move |node| Self { text: self.text, nodes: std::slice::from_ref(node) })

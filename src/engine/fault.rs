@@ -1,0 +1,70 @@
+//! Why a message was stopped, in words fit for the model: none of them holds a value.
+
+use crate::kind::Kind;
+use crate::vault::Placeholder;
+use crate::{audit, detect, json, policy, quote, store, vault};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error(
+        "{0} is not a placeholder that standin gave out. Use only placeholders that appeared in results, \
+         exactly as they appeared, and never invent or renumber one"
+    )]
+    Unknown(String),
+    #[error(
+        "{0} belongs to another project's scope. Read the data again through this server, and use the \
+         placeholder that it shows (or start standin with that project's --scope)"
+    )]
+    Foreign(Placeholder),
+    #[error("the value of {0} has been forgotten, and cannot be restored")]
+    Forgotten(Placeholder),
+    #[error(transparent)]
+    Quoting(#[from] quote::Refusal),
+    #[error("{0} may not go there: {1}")]
+    Denied(Placeholder, policy::Denial),
+    #[error(transparent)]
+    TooMany(policy::Denial),
+    #[error(
+        "it holds a value of kind {0}, which the policy blocks. Leave such values out of what is printed or returned"
+    )]
+    Blocked(Kind),
+    #[error("the administrator's policy does not let users stop hiding a value")]
+    AllowForbidden,
+    #[error("the policy hides this tool")]
+    HiddenTool,
+    #[error("the policy does not allow placeholders to be revealed")]
+    RevealForbidden,
+    #[error(
+        "it is larger than the limit of {0} bytes a message (--max-message). Use smaller pieces"
+    )]
+    TooLarge(usize),
+    #[error("{0}")]
+    Unreadable(#[from] json::Error),
+    #[error("detection failed: {0}")]
+    Detect(#[from] detect::Error),
+    #[error(transparent)]
+    Store(#[from] store::Error),
+    #[error("the vault failed: {0}")]
+    Vault(#[from] vault::Error),
+    #[error("the audit log failed: {0}")]
+    Audit(#[from] audit::Error),
+    #[error(transparent)]
+    Policy(#[from] policy::Error),
+    #[error("standin met an internal fault")]
+    Panic,
+}
+
+impl Fault {
+    /// Whether standin worked as it should, and the text itself is what cannot pass.
+    pub fn is_refusal(&self) -> bool {
+        !matches!(
+            self,
+            Self::Detect(_)
+                | Self::Store(_)
+                | Self::Vault(_)
+                | Self::Audit(_)
+                | Self::Policy(_)
+                | Self::Panic
+        )
+    }
+}

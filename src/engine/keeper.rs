@@ -1,0 +1,133 @@
+//! Changes to the vault that a person asks for, each under the policy and on the record.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::Fault;
+use crate::audit::{self, Event, Log};
+use crate::kind::Kind;
+use crate::policy::{Policy, Source};
+use crate::store::{MasterKey, Store};
+use crate::vault::{Entry, Meaning, Placeholder, Vault};
+
+pub struct Keeper {
+    store: Store,
+    log: Log,
+    policy: Arc<Policy>,
+}
+
+impl Keeper {
+    pub fn open(store: &Store, policy: Arc<Source>) -> Result<Self, Fault> {
+        let policy = policy.current();
+        Ok(Self { store: store.clone(), log: super::open_log(store, &policy)?, policy })
+    }
+
+    /// Stops hiding each of `named`, a value or a placeholder.
+    pub fn allow(&self, scope: &str, named: &[String]) -> Result<(), Fault> {
+        if !self.policy.allows_vault_allow() {
+            return Err(Fault::AllowForbidden);
+        }
+        let vault = Vault::open(&self.store, scope)?;
+        let mut values = Vec::new();
+        for name in named {
+            values.push(value_of(&vault, name)?.ok_or_else(|| Fault::Unknown(name.clone()))?);
+        }
+        let lowered: HashSet<_> = values.iter().map(|value| value.to_lowercase()).collect();
+        let stored = vault.search(|_, entry| lowered.contains(&entry.value().to_lowercase()))?;
+        self.record(Event::Allow, scope, &listed(&stored))?;
+        Ok(vault.allow(&values.iter().map(String::as_str).collect::<Vec<_>>())?)
+    }
+
+    /// Forgets each of `named` in one scope or in all, with its other spellings, and the words and
+    /// pieces of it that were hidden by themselves. Returns how many spellings that was.
+    pub fn forget(&self, scope: Option<&str>, named: &[String]) -> Result<usize, Fault> {
+        let scopes = Vault::stats(&self.store)?
+            .into_iter()
+            .filter(|stats| scope.is_none_or(|only| only == stats.scope));
+        let mut total = 0;
+        for stats in scopes {
+            let vault = Vault::open(&self.store, &stats.scope)?;
+            let values = named
+                .iter()
+                .filter_map(|name| value_of(&vault, name).transpose())
+                .collect::<Result<Vec<_>, _>>()?;
+            let lowered: Vec<_> = values.iter().map(|value| value.to_lowercase()).collect();
+            let canonical = |kind| {
+                values
+                    .iter()
+                    .map(move |value| (kind, self.policy.detector().canonical(kind, value)))
+            };
+            let canonical: HashSet<(Kind, String)> =
+                Kind::BUILT_IN.into_iter().flat_map(canonical).collect();
+            let stored = vault.search(|placeholder, entry| {
+                let own = entry.value().to_lowercase();
+                canonical.contains(&(placeholder.kind(), entry.canonical().to_owned()))
+                    || lowered.iter().any(|value| {
+                        *value == own || (!entry.is_sought() && is_part(placeholder, &own, value))
+                    })
+            })?;
+            let placeholders: Vec<_> = stored.iter().map(|(placeholder, _)| *placeholder).collect();
+            let count = stored.len()
+                + vault.forget(
+                    &placeholders,
+                    &values.iter().map(String::as_str).collect::<Vec<_>>(),
+                )?;
+            if count > 0 {
+                self.record(Event::Forget, &stats.scope, &listed(&stored))?;
+            }
+            total += count;
+        }
+        Ok(total)
+    }
+
+    /// Returns whether there was such a scope.
+    pub fn forget_scope(&self, scope: &str) -> Result<bool, Fault> {
+        let existed = Vault::forget_scope(&self.store, scope)?;
+        if existed {
+            self.record(Event::Forget, scope, "the whole scope")?;
+        }
+        Ok(existed)
+    }
+
+    pub fn rotate_key(&self, next: Option<MasterKey>) -> Result<(), Fault> {
+        self.store.keyring().rotate(next)?;
+        self.record(Event::KeyRotation, "", "")
+    }
+
+    fn record(&self, event: Event, scope: &str, what: &str) -> Result<(), Fault> {
+        let (identity, policy) = (&super::local_user(), self.policy.digest());
+        self.log.append(&audit::Entry {
+            scope,
+            identity,
+            policy,
+            payload: what.as_bytes(),
+            ..audit::Entry::new(event)
+        })?;
+        Ok(())
+    }
+}
+
+/// `name` itself, or its value if it is a placeholder. `None` for one that does not restore here.
+fn value_of(vault: &Vault, name: &str) -> Result<Option<String>, Fault> {
+    let Some(placeholder) = Placeholder::parse(name).or_else(|| Placeholder::from_name(name))
+    else {
+        return Ok(Some(name.trim().to_owned()));
+    };
+    Ok(match vault.view()?.resolve(placeholder)? {
+        Meaning::Known(entry) => Some(entry.value().to_owned()),
+        _ => (!name.starts_with('[')).then(|| name.to_owned()),
+    })
+}
+
+/// A piece may be cut anywhere, but `Ann` is no part of `Joanna`.
+fn is_part(placeholder: Placeholder, part: &str, whole: &str) -> bool {
+    whole.match_indices(part).any(|(at, _)| {
+        let is_inside_word = whole[..at].ends_with(char::is_alphabetic)
+            || whole[at + part.len()..].starts_with(char::is_alphabetic);
+        placeholder.series.piece || !is_inside_word
+    })
+}
+
+fn listed(stored: &[(Placeholder, Entry)]) -> String {
+    stored.iter().map(|(placeholder, _)| placeholder.to_string()).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,150 @@
+//! Redacts and restores text or JSON. It joins detection, quoting, the vault, the policy and the audit
+//! log, is synchronous, and knows nothing of MCP.
+
+mod arguments;
+mod fault;
+mod forms;
+mod keeper;
+mod numbers;
+mod pass;
+mod place;
+mod redact;
+mod restore;
+mod schema;
+#[cfg(test)]
+pub mod tests;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+pub use arguments::{Purpose, Tool};
+pub use fault::Fault;
+pub use keeper::Keeper;
+pub use pass::{Pass, Report};
+pub use redact::{Datum, Hiding, Style};
+pub use restore::{Destination, Revealed, Usage};
+
+use crate::audit::{self, Event, Log, Receipt};
+use crate::policy::{Policy, Route, Source};
+use crate::store::{self, Store};
+use crate::vault::Vault;
+
+/// One scope, as one identity uses it under one policy.
+pub struct Engine {
+    vault: Vault,
+    log: Arc<Log>,
+    policy: Arc<Source>,
+    identity: String,
+    secrets: RwLock<Arc<[String]>>,
+}
+
+impl Engine {
+    /// For the user who runs this process, with a writer of its own in the audit log.
+    pub fn open(store: &Store, scope: &str, policy: Arc<Source>) -> Result<Self, Fault> {
+        let log = open_log(store, &policy.current())?;
+        Ok(Self::new(Vault::open(store, scope)?, Arc::new(log), policy, &local_user()))
+    }
+
+    pub fn new(vault: Vault, log: Arc<Log>, policy: Arc<Source>, identity: &str) -> Self {
+        Self { vault, log, policy, identity: identity.to_owned(), secrets: RwLock::default() }
+    }
+
+    /// The policy in force now.
+    pub fn policy(&self) -> Arc<Policy> {
+        self.policy.current()
+    }
+
+    pub fn vault(&self) -> &Vault {
+        &self.vault
+    }
+
+    /// Hides these values, such as a server's credentials, wherever they appear from now on.
+    pub fn add_secrets(&self, more: impl IntoIterator<Item = String>) {
+        let mut secrets = self.secrets.write();
+        let mut all: Vec<_> = secrets.iter().cloned().chain(more).collect();
+        all.sort();
+        all.dedup();
+        *secrets = all.into();
+    }
+
+    /// Starts the work on one message to or from `route`.
+    pub fn pass(&self, route: Route) -> Pass<'_> {
+        Pass::new(self, route)
+    }
+
+    /// Writes an audit record. `payload` is what the model is to read, or what it wrote.
+    pub fn record(&self, event: Event, report: &Report, payload: &[u8]) -> Result<Receipt, Fault> {
+        let mut shown = report.shown.clone();
+        shown.sort_unstable();
+        shown.dedup();
+        Ok(self.log.append(&audit::Entry {
+            event,
+            scope: self.vault.name(),
+            identity: &self.identity,
+            server: &report.server,
+            method: &report.method,
+            tool: &report.tool,
+            call: report.call,
+            policy: report.policy.digest(),
+            report_only: report.policy.is_report_only(),
+            fired: &report.fired(),
+            run: report.run,
+            shown: &shown.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            restored: &report.restored,
+            reason: &report.reason,
+            payload,
+        })?)
+    }
+
+    /// Redacts `text[start..]` for a model to read, outside any protocol, and records it.
+    pub fn redact(&self, text: &str, start: usize) -> Result<String, Fault> {
+        let mut pass = self.pass(FILTER);
+        pass.report.method = "redact".into();
+        let redacted = pass.redact_after(text, start, Hiding::Tokenize)?;
+        self.record(Event::ToModel, &pass.report, redacted.as_bytes())?;
+        Ok(redacted)
+    }
+
+    /// Restores a text for a person to read, if the policy allows it, and records that.
+    pub fn reveal(&self, text: &str) -> Result<Revealed, Fault> {
+        let mut pass = self.pass(FILTER);
+        pass.report.method = "restore".into();
+        if !pass.policy().allows_reveal() {
+            pass.report.stop(Fault::RevealForbidden.to_string());
+            self.record(Event::Refusal, &pass.report, text.as_bytes())?;
+            return Err(Fault::RevealForbidden);
+        }
+        let revealed = pass.reveal(text)?;
+        self.record(Event::Reveal, &pass.report, text.as_bytes())?;
+        Ok(revealed)
+    }
+}
+
+/// The route of text that comes from no server.
+pub const FILTER: Route = Route { server: "standin", tool: "" };
+
+/// The project: the working directory's git root, or else the directory.
+pub fn default_scope() -> Result<String, Fault> {
+    let folder = working_folder()?;
+    let root = folder.ancestors().find(|folder| folder.join(".git").exists());
+    Ok(root.unwrap_or(&folder).to_string_lossy().into_owned())
+}
+
+pub fn working_folder() -> Result<PathBuf, Fault> {
+    Ok(std::env::current_dir().map_err(store::Error::file(Path::new("the working directory")))?)
+}
+
+/// A writer in the audit log, which keeps what the policy says.
+pub fn open_log(store: &Store, policy: &Policy) -> Result<Log, Fault> {
+    let crate::policy::Retention { days, bytes } = policy.retention();
+    Ok(Log::open(store, audit::Retention { days, bytes })?)
+}
+
+fn local_user() -> String {
+    ["USER", "USERNAME", "LOGNAME"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok())
+        .unwrap_or_else(|| "local".into())
+}

@@ -1,0 +1,105 @@
+//! The work on one message: one policy, one view of the vault, and a report for the audit log.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Engine, Fault, forms};
+use crate::audit::{CallId, Fired, Restored, Run};
+use crate::kind::Kind;
+use crate::policy::{Policy, Route};
+use crate::vault::{Placeholder, View};
+
+pub struct Pass<'a> {
+    pub(super) engine: &'a Engine,
+    pub(super) view: Option<View<'a>>,
+    pub report: Report,
+}
+
+impl<'a> Pass<'a> {
+    pub(super) fn new(engine: &'a Engine, route: Route) -> Self {
+        let report = Report {
+            policy: engine.policy(),
+            server: route.server.to_owned(),
+            tool: route.tool.to_owned(),
+            method: String::new(),
+            call: None,
+            run: None,
+            reason: String::new(),
+            fired: BTreeMap::new(),
+            shown: Vec::new(),
+            restored: Vec::new(),
+        };
+        Self { engine, view: None, report }
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.report.policy
+    }
+
+    /// The vault, which is read only once a message turns out to need it.
+    pub(super) fn view(&mut self) -> Result<&mut View<'a>, Fault> {
+        let view = self.view.take().map_or_else(|| self.engine.vault.view(), Ok)?;
+        Ok(self.view.insert(view))
+    }
+
+    /// What in `text` is shaped like a placeholder of a kind that could be one.
+    pub(super) fn mentions(&self, text: &str) -> Vec<forms::Mention> {
+        let is_live = |kind: Kind| {
+            kind == Kind::LITERAL
+                || Kind::BUILT_IN.contains(&kind)
+                || forms::sounds_like_a_kind(kind)
+                || self.policy().defines(kind)
+                || self.engine.vault.has_used(kind)
+        };
+        forms::find(text).filter(|mention| is_live(mention.kind)).collect()
+    }
+}
+
+/// What a pass did. It holds no values.
+pub struct Report {
+    pub policy: Arc<Policy>,
+    pub server: String,
+    pub tool: String,
+    pub method: String,
+    pub call: Option<CallId>,
+    pub run: Option<Run>,
+    /// Why the message was stopped, or a note on what was done.
+    pub reason: String,
+    pub(super) fired: BTreeMap<(&'static str, Kind), u64>,
+    /// The placeholders given out, with repeats.
+    pub shown: Vec<Placeholder>,
+    pub restored: Vec<Restored>,
+}
+
+impl Report {
+    pub fn route(&self) -> Route<'_> {
+        Route { server: &self.server, tool: &self.tool }
+    }
+
+    /// How often each rule found each kind.
+    pub fn fired(&self) -> Vec<Fired> {
+        let fired = |(&(rule, kind), &count): (&(&str, Kind), &u64)| Fired {
+            rule: rule.to_owned(),
+            kind,
+            count,
+        };
+        self.fired.iter().map(fired).collect()
+    }
+
+    /// Notes that the message was stopped, so that nothing in it was shown or sent.
+    pub fn stop(&mut self, reason: String) {
+        self.reason = reason;
+        self.shown.clear();
+        self.restored.clear();
+    }
+
+    /// Takes in the report on another message of the same batch.
+    pub fn absorb(&mut self, other: Self) {
+        other
+            .fired
+            .into_iter()
+            .for_each(|(rule, count)| *self.fired.entry(rule).or_default() += count);
+        self.shown.extend(other.shown);
+        self.restored.extend(other.restored);
+    }
+}
