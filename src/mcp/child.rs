@@ -43,7 +43,7 @@ pub fn spawn(mut command: std::process::Command, limit: usize) -> io::Result<Lin
             _ = child.wait() => false,
             _ = &mut reading => false,
         };
-        let status = family.end(&mut child).await;
+        let (status, has_failed) = family.end(&mut child).await;
         // What it wrote before it died is still to be passed on. Only a process that left the
         // family can hold the pipes open, and that is not waited for once the queue is empty.
         while !gathering.is_finished() {
@@ -55,8 +55,11 @@ pub fn spawn(mut command: std::process::Command, limit: usize) -> io::Result<Lin
                 break;
             }
         }
-        let exit =
-            if asked { Exit::Asked } else { Exit::Died(format!("the server ended ({status})")) };
+        let exit = if asked && !has_failed {
+            Exit::Asked
+        } else {
+            Exit::Died(format!("the server ended ({status})"))
+        };
         let _ = events.send(Event::Exit(exit)).await;
     });
     Ok(link)
@@ -65,8 +68,13 @@ pub fn spawn(mut command: std::process::Command, limit: usize) -> io::Result<Lin
 /// Writes to the child until the link is dropped.
 async fn feed(mut stdin: ChildStdin, mut outgoing: mpsc::Receiver<Vec<u8>>) {
     while let Some(message) = outgoing.recv().await {
-        // A child that has stopped reading is about to be seen to exit, which fails its calls.
-        let _ = lines::write(&mut stdin, message).await;
+        // A failed write is left to the child's exit, which fails its calls.
+        let mut writing = std::pin::pin!(lines::write(&mut stdin, message));
+        while timeout(GRACE, &mut writing).await.is_err() {
+            if outgoing.is_closed() {
+                return;
+            }
+        }
     }
 }
 
@@ -149,9 +157,11 @@ impl Family {
         Self {}
     }
 
-    /// Lets the child leave by itself, then asks, then insists. Returns how it ended.
-    async fn end(self, child: &mut Child) -> String {
-        let _ = timeout(GRACE, child.wait()).await;
+    /// Lets the child leave by itself, then asks, then insists. Returns how it ended, and
+    /// whether it failed by itself.
+    async fn end(self, child: &mut Child) -> (String, bool) {
+        let has_failed =
+            matches!(timeout(GRACE, child.wait()).await, Ok(Ok(status)) if !status.success());
         #[cfg(unix)]
         {
             self.signal(libc::SIGTERM);
@@ -159,7 +169,8 @@ impl Family {
             self.signal(libc::SIGKILL);
         }
         let _ = child.start_kill();
-        child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string())
+        let status = child.wait().await;
+        (status.map_or_else(|error| error.to_string(), |status| status.to_string()), has_failed)
     }
 
     #[cfg(unix)]

@@ -7,5 +7,9 @@ mod link;
 pub mod mirror;
 pub mod remote;
 
+mod relay;
+pub mod stdio;
+
 pub use link::{Event, Exit, Link};
+pub use relay::{Cleared, Options, Output, Relay};
 pub mod servers;
