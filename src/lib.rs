@@ -1,19 +1,47 @@
-//! A privacy proxy for MCP.
+//! A privacy proxy for MCP, and its engine for use in-process.
+//!
+//! A [`Redactor`] swaps the emails, phones, names and other personal data in a text for stable
+//! placeholders, and puts the real values back in what a model writes.
+//!
+//! ```
+//! use standin::{Options, Redactor};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let redactor = Redactor::open(Options::default().home(folder.path()).scope("crm"))?;
+//!
+//! let seen = redactor.redact(r#"{"full_name": "Maeve O'Dwyer", "email": "maeve@example.org"}"#)?;
+//! assert_eq!(seen, r#"{"full_name": "[NAME_1]", "email": "[EMAIL_1]"}"#);
+//!
+//! let code = redactor.restore_code("greet('[NAME_1]')", "python")?;
+//! assert_eq!(code, r"greet('Maeve O\'Dwyer')");
+//!
+//! assert_eq!(redactor.restore("I wrote to [EMAIL_1].")?, "I wrote to maeve@example.org.");
+//! assert!(redactor.restore("[EMAIL_2]").unwrap_err().is_refusal());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![warn(missing_docs)]
 
 mod audit;
+mod charset;
+#[doc(hidden)]
+pub mod cli;
 #[cfg(unix)]
 mod code;
 mod detect;
+mod engine;
 mod json;
 mod kind;
-mod quote;
+mod library;
 mod mcp;
 mod policy;
+mod quote;
 mod store;
 mod tls;
 mod vault;
 
 pub use kind::{InvalidKind, Kind};
+pub use library::{Error, Finding, Options, Redactor};
 
 /// The settings of every property test: the same cases on each run.
 #[cfg(test)]

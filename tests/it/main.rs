@@ -1,1 +1,2 @@
 //! Tests of the built binary, as its users run it. One crate, so that it links once.
+mod support;

@@ -1,0 +1,122 @@
+//! A file or standard input, as text, a few megabytes at a time.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::charset::Charset;
+
+/// Whole lines of the input.
+pub struct Piece {
+    /// The input's first lines, which may be a table's header, and the lines just before this piece.
+    /// Then the piece itself.
+    pub text: String,
+    /// Where the piece itself starts in `text`.
+    pub start: usize,
+}
+
+pub struct Input {
+    reader: Box<dyn Read>,
+    name: String,
+    /// The longest line.
+    limit: usize,
+    charset: Option<Charset>,
+    unread: Vec<u8>,
+    head: String,
+    tail: String,
+}
+
+impl Input {
+    /// Standard input, if there is no path or it is `-`.
+    pub fn open(path: Option<&Path>, limit: usize) -> Result<Self> {
+        let (reader, name): (Box<dyn Read>, _) = match path.filter(|path| *path != Path::new("-")) {
+            Some(path) => (
+                open_file(path).with_context(|| format!("cannot read {}", path.display()))?,
+                path.display().to_string(),
+            ),
+            None => (Box::new(io::stdin()), "standard input".to_owned()),
+        };
+        Ok(Self {
+            reader,
+            name,
+            limit,
+            charset: None,
+            unread: Vec::new(),
+            head: String::new(),
+            tail: String::new(),
+        })
+    }
+
+    pub fn next_piece(&mut self) -> Result<Option<Piece>> {
+        let (charset, length) = loop {
+            let read = self.reader.by_ref().take(PIECE).read_to_end(&mut self.unread);
+            let is_last =
+                (read.with_context(|| format!("cannot read {}", self.name))? as u64) < PIECE;
+            self.charset = self.charset.or_else(|| Charset::of(&self.unread));
+            let Some(charset) = self.charset else {
+                bail!(
+                    "{} is not text but an image, an archive or an office document: save it as CSV or plain text",
+                    self.name
+                );
+            };
+            match charset.whole_lines(&self.unread) {
+                _ if is_last => break (charset, self.unread.len()),
+                Some(length) => break (charset, length),
+                None if self.unread.len() > self.limit => {
+                    bail!(
+                        "{} has a line longer than the limit of {} bytes (--max-message)",
+                        self.name,
+                        self.limit
+                    );
+                }
+                None => {}
+            }
+        };
+        if length == 0 {
+            return Ok(None);
+        }
+        let mut text = [self.head.as_str(), &self.tail].concat();
+        let start = text.len();
+        text.push_str(&charset.decode(&self.unread[..length]));
+        self.unread.drain(..length);
+        if start == 0 && charset != Charset::Narrow && text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        let own = &text[start..];
+        if start == 0 {
+            let newlines = own.match_indices('\n').map(|(at, _)| at + 1);
+            self.head = own[..newlines
+                .enumerate()
+                .take_while(|&(line, end)| end <= CONTEXT || (line == 0 && end < own.len()))
+                .last()
+                .map_or(0, |it| it.1)]
+                .to_owned();
+        }
+        let near_end = own.ceil_char_boundary(own.len().saturating_sub(CONTEXT));
+        self.tail = own[near_end..].split_once('\n').map_or("", |(_, lines)| lines).to_owned();
+        Ok(Some(Piece { text, start }))
+    }
+}
+
+/// A large file shows its progress, where standard error is a terminal and standard output is not.
+fn open_file(path: &Path) -> io::Result<Box<dyn Read>> {
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    if size < 4 * PIECE || io::IsTerminal::is_terminal(&io::stdout()) {
+        return Ok(Box::new(file));
+    }
+    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}")
+        .map_err(io::Error::other)?;
+    Ok(Box::new(
+        ProgressBar::new(size)
+            .with_style(style)
+            .with_finish(ProgressFinish::AndClear)
+            .wrap_read(file),
+    ))
+}
+
+const PIECE: u64 = 4 << 20;
+const CONTEXT: usize = 4096;

@@ -1,0 +1,108 @@
+//! Arguments and printing, and nothing else.
+
+mod demo;
+mod filter;
+mod input;
+mod policy;
+mod scope;
+mod vault;
+mod wrap;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser};
+
+/// Runs the command line. It exits with 0 for success, 1 where a check or the server failed, and 2 for
+/// an error.
+pub fn main() -> ExitCode {
+    // A panic's message can quote the text that was being read.
+    std::panic::set_hook(Box::new(|panic| {
+        say(format_args!(
+            "internal fault at {}",
+            panic.location().map(ToString::to_string).unwrap_or_default()
+        ));
+    }));
+    match run(Arguments::parse().command) {
+        Ok(code) => code,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            say(format_args!("{error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// A privacy proxy for MCP: the model reads placeholders, and its code runs on the real values
+#[derive(Parser)]
+#[command(name = "standin", version, after_help = EXAMPLES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Wrap(wrap::Arguments),
+    /// Show what a sandbox prints beside what the model sees. It needs python3, and keeps nothing
+    Demo,
+    Redact(filter::Redact),
+    Restore(filter::Restore),
+    Policy(policy::Arguments),
+    Vault(vault::Arguments),
+    /// Print the completion script for a shell
+    #[command(
+        after_help = "Example:\n  standin completions bash > ~/.local/share/bash-completion/completions/standin"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Wrap(arguments) => wrap::run(arguments),
+        Command::Demo => demo::run(),
+        Command::Redact(arguments) => filter::redact(arguments),
+        Command::Restore(arguments) => filter::restore(arguments),
+        Command::Policy(arguments) => policy::run(arguments),
+        Command::Vault(arguments) => vault::run(arguments),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "standin", &mut script);
+            io::stdout().write_all(&script)?;
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+/// Runs a command's asynchronous part. Tasks that are still blocked at its end are not waited for.
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Runtime::new().context("cannot start the runtime")?;
+    let outcome = runtime.block_on(work);
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Writes a line to standard error, which may be closed.
+fn say(message: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "standin: {message}");
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  standin demo                                  see it work
+  standin wrap -- python execute_server.py      the line for your MCP configuration
+  standin redact customers.csv                  what the model would read of a file
+
+Environment:
+  STANDIN_HOME           where the vault, the audit log and the key are kept
+  STANDIN_KEY            the master key (64 hex digits), in place of the key file
+  STANDIN_DATABASE_URL   keep the vault and the log in PostgreSQL
+
+Exit status: 0 success, 1 a check or the wrapped server failed, 2 an error.";

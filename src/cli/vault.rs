@@ -1,0 +1,173 @@
+//! `standin vault`: looking after the stored values.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail, ensure};
+
+use super::policy::PolicyOptions;
+use super::scope::{EngineOptions, ScopeOptions};
+use crate::engine::Keeper;
+use crate::store::{Location, MasterKey, Store};
+use crate::vault::Vault;
+
+/// Count, allow or forget stored values, or change the key
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// The gateway's tenant to act for
+    #[arg(long, global = true, default_value = Store::DEFAULT_TENANT, hide_default_value = true)]
+    tenant: String,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Count the values of each scope by kind. It shows none of them
+    Stats {
+        /// Only this scope
+        #[arg(long, value_name = "NAME")]
+        scope: Option<String>,
+    },
+    /// Stop hiding a false alarm in this scope. Its placeholder still restores
+    Allow {
+        /// A value or its placeholder, or - to read one a line from standard input
+        #[arg(required = true, value_name = "VALUE")]
+        values: Vec<String>,
+        #[command(flatten)]
+        options: EngineOptions,
+    },
+    /// Remove a value in every spelling, or a whole scope. Their numbers are never used again
+    #[command(group = clap::ArgGroup::new("what").required(true).multiple(true))]
+    Forget {
+        /// A value or its placeholder, or - to read one a line from standard input
+        #[arg(value_name = "VALUE", group = "what")]
+        values: Vec<String>,
+        /// Look for the values only in this scope. With no value, forget the whole scope
+        #[arg(long, value_name = "NAME", group = "what")]
+        scope: Option<String>,
+        /// Forget the whole scope of this project
+        #[arg(long, group = "what", conflicts_with = "values")]
+        all: bool,
+        #[command(flatten)]
+        policy: PolicyOptions,
+    },
+    /// Replace the master key, with STANDIN_NEW_KEY if that is set. Every placeholder stays as it is
+    RotateKey,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let store = Store::open(Location::from_env()?)?.for_tenant(&arguments.tenant);
+    let keeper =
+        |policy: &PolicyOptions| anyhow::Ok(Keeper::open(&store, policy.source(store.home())?)?);
+    let mut out = io::stdout().lock();
+    match arguments.command {
+        Command::Stats { scope } => stats(&store, scope.as_deref(), &mut out)?,
+        Command::Allow { values, options } => {
+            let (values, scope) = (expand(values)?, options.scope.name()?);
+            keeper(&options.policy)?.allow(&scope, &values)?;
+            writeln!(out, "No longer hidden in {scope}: {}.", count(values.len(), "value"))?;
+        }
+        Command::Forget { values, scope, policy, .. } if values.is_empty() => {
+            let scope = ScopeOptions { scope }.name()?;
+            confirm(&format!(
+                "Forget every value of {scope}? Its placeholders will never restore again."
+            ))?;
+            ensure!(
+                keeper(&policy)?.forget_scope(&scope)?,
+                "there is no scope {scope}: `standin vault stats` lists them"
+            );
+            writeln!(out, "Forgot the scope {scope}, and destroyed its keys.")?;
+        }
+        Command::Forget { values, scope, policy, .. } => {
+            let forgotten = keeper(&policy)?.forget(scope.as_deref(), &expand(values)?)?;
+            if forgotten == 0 {
+                super::say("the vault holds no such value");
+                return Ok(ExitCode::FAILURE);
+            }
+            writeln!(out, "Forgot {}.", count(forgotten, "spelling"))?;
+        }
+        Command::RotateKey => {
+            keeper(&PolicyOptions::default())?
+                .rotate_key(MasterKey::from_env("STANDIN_NEW_KEY")?)?;
+            match MasterKey::from_env("STANDIN_KEY")? {
+                Some(_) => {
+                    writeln!(out, "Rotated. Set STANDIN_KEY to the new key wherever standin runs.")?
+                }
+                None => writeln!(
+                    out,
+                    "Rotated. Back up the new key, {}.",
+                    store.home().join("key").display()
+                )?,
+            }
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn stats(store: &Store, only: Option<&str>, out: &mut impl Write) -> Result<()> {
+    let mut scopes = Vault::stats(store)?;
+    scopes.retain(|stats| only.is_none_or(|only| only == stats.scope));
+    if scopes.is_empty() {
+        writeln!(out, "No values are stored.")?;
+    }
+    for stats in scopes {
+        writeln!(
+            out,
+            "{}: {}",
+            stats.scope,
+            count(stats.values.values().sum::<u64>() as usize, "value")
+        )?;
+        let others = [
+            ("forgotten".to_owned(), stats.forgotten),
+            ("allowed".to_owned(), stats.allowed as u64),
+        ];
+        for (label, count) in stats.values.into_iter().chain(others).filter(|(_, count)| *count > 0)
+        {
+            writeln!(out, "  {label:<16} {count:>9}")?;
+        }
+    }
+    Ok(())
+}
+
+/// Reading values from standard input keeps them out of the shell's history.
+fn expand(mut values: Vec<String>) -> Result<Vec<String>> {
+    if values == ["-"] {
+        let mut input = super::input::Input::open(None, usize::MAX)?;
+        values.clear();
+        while let Some(piece) = input.next_piece()? {
+            let lines =
+                piece.text[piece.start..].trim_start_matches('\u{feff}').lines().map(str::trim);
+            values.extend(lines.filter(|line| !line.is_empty()).map(str::to_owned));
+        }
+    }
+    ensure!(
+        !values.is_empty() && values.iter().all(|value| !value.trim().is_empty()),
+        "a value cannot be empty"
+    );
+    Ok(values)
+}
+
+fn confirm(question: &str) -> Result<()> {
+    if io::stdin().is_terminal() {
+        write!(io::stderr(), "{question} [y/N] ")?;
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        if !answer.trim_start().starts_with(['y', 'Y']) {
+            bail!("nothing was forgotten");
+        }
+    }
+    Ok(())
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  standin vault stats
+  standin vault allow '[NAME_7]'
+  standin vault forget ann@example.org
+  standin vault forget --scope old-project";

@@ -1,0 +1,103 @@
+//! `standin wrap`: the main job.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+
+use super::scope::EngineOptions;
+use crate::detect;
+use crate::mcp::{Exit, Options, Relay, child, stdio};
+
+/// Run an MCP server, hiding people in all that it returns and restoring them in all that it is sent
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// The server's name in the policy and the audit log [default: from the command]
+    #[arg(long)]
+    name: Option<String>,
+    /// The server's command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    options: EngineOptions,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let engine = arguments.options.open()?;
+    let lossy = |text: OsString| text.to_string_lossy().into_owned();
+    engine.add_secrets(detect::secrets_in(
+        std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))),
+    ));
+    let name = arguments.name.unwrap_or_else(|| name_of(&arguments.command));
+    super::block_on(async {
+        let (program, rest) = arguments.command.split_first().context("no command was given")?;
+        let mut command = Command::new(program);
+        command.args(rest);
+        let link = child::spawn(command, engine.policy().limits().message_bytes)
+            .with_context(|| format!("cannot start {}", program.display()))?;
+        Ok(report(stdio::run(Relay::new(engine, Options::new(&name)), link).await?))
+    })
+}
+
+/// The exit status of a command whose server ended like this.
+pub fn report(exit: Exit) -> ExitCode {
+    match exit {
+        Exit::Asked => ExitCode::SUCCESS,
+        Exit::Died(reason) => {
+            super::say(reason);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// The script or package that a command runs, which says more than its interpreter.
+fn name_of(command: &[OsString]) -> String {
+    const LAUNCHERS: [&str; 16] = [
+        "env", "python", "py", "node", "npx", "uv", "uvx", "pipx", "bun", "bunx", "deno", "docker",
+        "sh", "bash", "run", "cmd",
+    ];
+    let stem = |word: &OsString| {
+        let file = Path::new(word).file_name().unwrap_or(word).to_string_lossy();
+        file.split(['@', '.', ':']).find(|part| !part.is_empty()).unwrap_or_default().to_owned()
+    };
+    let is_plain = |word: &&OsString| {
+        let bytes = word.as_encoded_bytes();
+        !bytes.starts_with(b"-") && !bytes.contains(&b'=') && !bytes.contains(&b'\n')
+    };
+    let is_own = |stem: &String| {
+        !stem.contains(' ')
+            && !LAUNCHERS.contains(&stem.trim_end_matches(|c: char| c.is_ascii_digit()))
+    };
+    command
+        .iter()
+        .filter(is_plain)
+        .map(stem)
+        .find(is_own)
+        .or(command.first().map(stem))
+        .unwrap_or_default()
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  standin wrap -- python execute_server.py
+  standin wrap --name db --policy strict -- uvx mcp-server-sqlite --db-path shop.db";
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_is_named_for_what_it_runs() {
+        let cases = [
+            ("/usr/bin/python3.11 -u tools/execute_server.py", "execute_server"),
+            ("npx -y @scope/server-memory@1.2.3", "server-memory"),
+            ("env TOKEN=x uv run crm --port 1", "crm"),
+            ("python3", "python3"),
+        ];
+        for (command, name) in cases {
+            assert_eq!(name_of(&command.split(' ').map(OsString::from).collect::<Vec<_>>()), name);
+        }
+    }
+}
