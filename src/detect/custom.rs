@@ -61,10 +61,14 @@ impl<T: Copy> Phrases<T> {
         all
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty()
+    }
+
     /// The longest phrase that starts at each word of a text.
     pub fn find(&self, text: &str) -> impl Iterator<Item = (Range<usize>, T)> {
         let mut folded = String::new();
-        let text = if self.steps.is_empty() { "" } else { text };
+        let text = if self.is_empty() { "" } else { text };
         words(text, 0).filter_map(move |first| {
             let mut key = 0;
             let mut longest = None;

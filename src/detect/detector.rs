@@ -6,9 +6,9 @@ use std::sync::OnceLock;
 use foldhash::{HashMap, HashSet};
 
 use super::custom::{Pattern, Phrases};
+use super::echo::Echo;
 use super::fold::fold_into;
-use super::known::Seen;
-use super::layer::{Layer, Pass};
+use super::layer::{DEEPEST, Layer, Pass};
 use super::merge::merge;
 use super::phone::{self, Plan};
 use super::rules::Rules;
@@ -158,34 +158,41 @@ impl Detector {
 
     /// Scans the texts of one message: first for new values, then for those and the known ones.
     fn scan_parts(&self, parts: &mut [Part], context: &Context) -> Result<(), Error> {
-        let mut seen = Seen::default();
+        let mut echo = Echo::default();
         for part in parts.iter_mut() {
             u32::try_from(part.text.len()).map_err(|_| Error::TooLong)?;
             self.run(Pass::New { secrets: context.secrets }, part);
             for found in part.findings.iter().filter(|found| found.standing == Standing::Sure) {
-                seen.insert(found.kind, found.value(part.text));
+                echo.add(found.kind, found.value(part.text));
+            }
+            if let Some(memory) = context.memory.filter(|memory| !memory.is_empty()) {
+                self.run(Pass::Known(memory), part);
             }
         }
-        for memory in
-            context.memory.into_iter().chain([&seen as _]).filter(|memory| !memory.is_empty())
-        {
-            parts.iter_mut().for_each(|part| self.run(Pass::Known(memory), part));
+        if !echo.is_empty() {
+            parts.iter_mut().for_each(|part| self.run(Pass::Echo(&echo), part));
         }
         Ok(())
     }
 
     fn run(&self, pass: Pass, part: &mut Part) {
-        let Part { text, fields, findings } = part;
-        Layer { detector: self, pass, text, fields, depth: 0 }.scan(findings);
-        findings.retain(|found| self.wants(found.kind) || found.rule.starts_with("custom."));
-        if !findings.is_empty() {
-            self.spare(text, findings);
+        let Part { text, fields, findings, depth } = part;
+        let earlier = findings.len();
+        if !(Layer { detector: self, pass, text, fields, depth: *depth }).scan(findings) {
+            *depth = 0;
         }
-        merge(text, findings);
+        if findings.len() > earlier {
+            findings.retain(|found| self.wants(found.kind) || found.rule.starts_with("custom."));
+            self.spare(text, findings);
+            merge(text, findings);
+        }
     }
 
     /// Drops the findings that are, or lie inside, a value that is never to be hidden.
     fn spare(&self, text: &str, findings: &mut Vec<Finding>) {
+        if self.never.is_empty() {
+            return;
+        }
         let mut spared: Vec<_> = self.never.find(text).map(|(range, ())| range).collect();
         for found in
             findings.iter().filter(|found| found.decoded.is_some() || found.kind == Kind::PHONE)
@@ -213,11 +220,13 @@ struct Part<'a> {
     text: &'a str,
     fields: Vec<Field>,
     findings: Vec<Finding>,
+    /// How many encodings to take off: none, once a pass has met none.
+    depth: usize,
 }
 
 impl<'a> Part<'a> {
     fn new(text: &'a str, fields: Vec<Field>) -> Self {
-        Self { text, fields, findings: Vec::new() }
+        Self { text, fields, findings: Vec::new(), depth: DEEPEST }
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use memchr::memmem;
 
 use super::decode::{decoded_value, inline, packed};
+use super::echo::Echo;
 use super::merge::merge;
 use super::view::View;
 use super::{Decoded, Detector, Encoding, Field, Finding, Memory, Standing, Verdict};
@@ -24,6 +25,8 @@ pub enum Pass<'a> {
     New { secrets: &'a [String] },
     /// The values in a memory.
     Known(&'a dyn Memory),
+    /// The values that the first pass found, anywhere in the message.
+    Echo(&'a Echo),
 }
 
 /// A text as it arrived, or as some encodings spell it.
@@ -33,23 +36,22 @@ pub struct Layer<'a> {
     pub pass: Pass<'a>,
     pub text: &'a str,
     pub fields: &'a [Field],
+    /// How many more encodings may be taken off.
     pub depth: usize,
 }
 
 impl Layer<'_> {
-    /// Adds this text's findings to `out`, which holds those of earlier passes. They may overlap.
-    pub fn scan(&self, out: &mut Vec<Finding>) {
+    /// Adds this text's findings, which may overlap, and says whether any of the text is encoded.
+    ///
+    /// What `out` holds already is the sorted and disjoint result of earlier passes.
+    pub fn scan(&self, out: &mut Vec<Finding>) -> bool {
         let earlier = out.len();
         match self.pass {
             Pass::New { secrets } => self.find_new(secrets, out),
             Pass::Known(memory) => known::find(self.text, self.fields, memory, out),
+            Pass::Echo(echo) => echo.find(self.text, self.fields, out),
         }
-        if self.depth < DEEPEST {
-            let mut plain = out.split_off(earlier);
-            let decoded = self.find_inline(&mut plain);
-            out.extend(plain.into_iter().chain(decoded));
-            self.find_packed(out);
-        }
+        self.depth > 0 && (self.find_inline(earlier, out) | self.find_packed(out))
     }
 
     fn find_new(&self, secrets: &[String], out: &mut Vec<Finding>) {
@@ -96,17 +98,18 @@ impl Layer<'_> {
         }
     }
 
-    /// What the views around inline encodings hold. Mends the `plain` findings that cut an escape.
-    fn find_inline(&self, plain: &mut Vec<Finding>) -> Vec<Finding> {
-        let mut decoded = Vec::new();
-        let mut windows = inline::windows(self.text).peekable();
+    /// Adds what the views around inline encodings hold, and mends the findings that cut an escape.
+    fn find_inline(&self, earlier: usize, out: &mut Vec<Finding>) -> bool {
+        let mut windows = inline::windows(self.text, |at| self.is_settled(at)).peekable();
         if windows.peek().is_none() {
-            return decoded;
+            return false;
         }
+        let mut decoded = Vec::new();
+        let (hidden, plain) = out.split_at_mut(earlier);
         plain.sort_by_key(|found| found.range.start);
         for window in windows {
             let Some(view) = inline::decode(&self.text[window.clone()]) else { continue };
-            let found = self.scan_view(&view, &window);
+            let found = self.scan_view(&view, &window, hidden);
             let first = plain.partition_point(|found| found.range.start < window.start);
             for plain in
                 plain[first..].iter_mut().take_while(|found| found.range.start < window.end)
@@ -115,16 +118,34 @@ impl Layer<'_> {
             }
             decoded.extend(found);
         }
-        plain.retain(|found| !found.range.is_empty());
-        decoded
+        out.retain(|found| !found.range.is_empty());
+        out.append(&mut decoded);
+        true
     }
 
-    /// The findings of a window's view, at their places in this text.
-    fn scan_view(&self, view: &View, window: &Range<usize>) -> Vec<Finding> {
+    /// Whether an offset lies in a field that is hidden whole.
+    fn is_settled(&self, at: usize) -> bool {
+        let next = self.fields.partition_point(|field| field.range.end <= at);
+        self.fields.get(next).is_some_and(|field| {
+            field.range.start <= at
+                && matches!(field.verdict, Verdict::Is(kind, ..) if self.detector.wants(kind))
+        })
+    }
+
+    /// The new findings of a window's view, at their places in this text.
+    fn scan_view(&self, view: &View, window: &Range<usize>, hidden: &[Finding]) -> Vec<Finding> {
         let text = view.text();
         let fields = self.fields_in(view, window);
-        let mut findings = Vec::new();
-        Layer { text, fields: &fields, depth: self.depth + 1, ..*self }.scan(&mut findings);
+        let first = hidden.partition_point(|found| found.range.end <= window.start);
+        let hidden = hidden[first..].iter().take_while(|found| found.range.start < window.end);
+        let mut findings: Vec<_> = hidden
+            .map(|found| (found, seen_through(view, window, &found.range)))
+            .filter(|(_, range)| !range.is_empty())
+            .map(|(found, range)| Finding::new(range, found.kind, found.rule, found.standing))
+            .collect();
+        let earlier = findings.len();
+        Layer { text, fields: &fields, depth: self.depth - 1, ..*self }.scan(&mut findings);
+        findings.drain(..earlier);
         merge(text, &mut findings);
         findings.retain_mut(|found| {
             let raw = view.raw(found.range.clone());
@@ -144,9 +165,8 @@ impl Layer<'_> {
     fn fields_in(&self, view: &View, window: &Range<usize>) -> Vec<Field> {
         let first = self.fields.partition_point(|field| field.range.end <= window.start);
         let inside = self.fields[first..].iter().take_while(|field| field.range.start < window.end);
-        let offset = |at: usize| view.decoded(at.clamp(window.start, window.end) - window.start);
         let carried = inside.map(|field| Field {
-            range: offset(field.range.start)..offset(field.range.end),
+            range: seen_through(view, window, &field.range),
             // A whole value is already found, and a window may hold only some of it.
             verdict: if let Verdict::Is(..) = field.verdict {
                 Verdict::Other
@@ -169,12 +189,15 @@ impl Layer<'_> {
         fields
     }
 
-    fn find_packed(&self, out: &mut Vec<Finding>) {
+    /// Adds what base64 and hex hold.
+    fn find_packed(&self, out: &mut Vec<Finding>) -> bool {
+        let mut has_any = false;
         packed::unpack(self.text, |unpacked| {
+            has_any = true;
             let text = unpacked.text;
             let fields = self.detector.fields(text);
             let mut findings = Vec::new();
-            Layer { text, fields: &fields, depth: self.depth + 1, ..*self }.scan(&mut findings);
+            Layer { text, fields: &fields, depth: self.depth - 1, ..*self }.scan(&mut findings);
             merge(text, &mut findings);
             out.extend(findings.into_iter().map(|found| {
                 let value = found.value(text).to_owned();
@@ -182,7 +205,14 @@ impl Layer<'_> {
                 Finding { range: unpacked.raw(found.range.clone()), decoded, ..found }
             }));
         });
+        has_any
     }
+}
+
+/// Where as much of a range as lies in a window is in that window's view.
+fn seen_through(view: &View, window: &Range<usize>, range: &Range<usize>) -> Range<usize> {
+    let offset = |at: usize| view.decoded(at.clamp(window.start, window.end) - window.start);
+    offset(range.start)..offset(range.end)
 }
 
 /// Keeps a finding of the raw text from cutting an escape, as `nann@…` does in `\nann@…`.

@@ -3,6 +3,7 @@
 mod custom;
 mod decode;
 mod detector;
+mod echo;
 mod email;
 mod finding;
 mod fold;

@@ -12,11 +12,21 @@ use crate::detect::view::View;
 /// The stretches of a text that hold encoded characters, each with some text on either side.
 ///
 /// They come in order, and are of bounded size. Where one had to end for its size, the next
-/// overlaps it by more than any value's length.
-pub fn windows(text: &str) -> impl Iterator<Item = Range<usize>> {
+/// overlaps it by more than any value's length. Settled offsets need no decoding.
+pub fn windows(
+    text: &str,
+    is_settled: impl Fn(usize) -> bool,
+) -> impl Iterator<Item = Range<usize>> {
     let bytes = text.as_bytes();
     let mut sites = Sites::new(text);
-    let mut pending = sites.next_from(0);
+    let mut next_site = move |from| {
+        let mut at = sites.next_from(from)?;
+        while is_settled(at) {
+            at = sites.next_from(at + 1)?;
+        }
+        Some(at)
+    };
+    let mut pending = next_site(0);
     let mut resume = None;
     std::iter::from_fn(move || {
         let first = pending?;
@@ -24,7 +34,7 @@ pub fn windows(text: &str) -> impl Iterator<Item = Range<usize>> {
             resume.take().unwrap_or_else(|| edge_before(text, first.saturating_sub(MARGIN)));
         let mut last = first;
         loop {
-            pending = sites.next_from(last + 1);
+            pending = next_site(last + 1);
             match pending {
                 Some(next) if next - last > 2 * MARGIN => break,
                 Some(next) if next - start > LONGEST_WINDOW => {

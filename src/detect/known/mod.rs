@@ -22,7 +22,7 @@ mod window;
 mod word;
 
 pub use fingerprint::{VERSION, fingerprints};
-pub use search::find;
+pub use search::{find, find_within};
 pub use seen::Seen;
 
 /// Why a rule of this module flags a value.

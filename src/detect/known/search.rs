@@ -18,6 +18,17 @@ use crate::kind::Kind;
 /// What `out` already holds must be findings in this same text. Its addresses and whole fields are
 /// not searched again, which spares the memory a read for each of them.
 pub fn find(text: &str, fields: &[Field], memory: &dyn Memory, out: &mut Vec<Finding>) {
+    find_within(text, std::slice::from_ref(&(0..text.len())), fields, memory, out);
+}
+
+/// Like [`find`], for the values that start in some sorted stretches of the text.
+pub fn find_within(
+    text: &str,
+    stretches: &[Range<usize>],
+    fields: &[Field],
+    memory: &dyn Memory,
+    out: &mut Vec<Finding>,
+) {
     if text.len() < 2 || memory.is_empty() {
         return;
     }
@@ -26,8 +37,13 @@ pub fn find(text: &str, fields: &[Field], memory: &dyn Memory, out: &mut Vec<Fin
     let mut search = Search { text, fields, index, number, found, doubtful };
     let settled = search.settled(out);
     let (mut from, mut window) = (0, Window::default());
-    for range in settled.iter().chain([&(text.len()..text.len())]) {
-        from = search.run(from, range.start, &mut window).max(range.end);
+    let mut settled = settled.iter().peekable();
+    for stretch in stretches {
+        from = from.max(stretch.start);
+        while let Some(range) = settled.next_if(|range| range.start < stretch.end) {
+            from = search.run(from, range.start, &mut window).max(range.end);
+        }
+        from = search.run(from, stretch.end, &mut window);
     }
     search.admit_neighbours(out);
 

@@ -43,13 +43,14 @@ pub fn before(text: &str) -> Cue {
             continue;
         }
         let roles = VOCABULARY.roles(word, &mut folded);
-        // `node_fax_errors` and `dial.timeout` are identifiers, and `phone_no` is a label.
         match roles {
             _ if roles & OWNER != 0 && follows_number_word && is_near => return Cue::Strong,
             _ if roles & STRONG != 0 && is_near => return Cue::Strong,
             _ if roles & WEAK != 0 && is_near => return Cue::Weak,
             _ if roles & (STRONG | WEAK) != 0 => return Cue::Distant,
-            _ if roles & PLACE != 0 && is_near => return Cue::Distant,
+            _ if roles & PLACE != 0 && rest.len() + word.len() + 3 >= line.len() => {
+                return Cue::Distant;
+            }
             _ if roles & OTHER != 0 => return if is_near { Cue::Against } else { Cue::None },
             _ => is_near &= roles & (FILLER | NUMBER) != 0,
         }
@@ -86,6 +87,7 @@ pub fn joins(between: &str) -> bool {
     let mut words =
         between.split([' ', ',', ';', '/', '、', '，', '或']).filter(|word| !word.is_empty());
     between.len() <= 12
+        && !between.trim().is_empty()
         && words.all(|word| VOCABULARY.roles(word, &mut folded) & (JOINER | FILLER) != 0)
 }
 

@@ -171,6 +171,9 @@ impl<'a> Search<'a> {
                     cue == Cue::Distant || cue::after(&self.text[number.end()..]) == Cue::Distant;
                 has_cue && (7..=13).contains(&count) && is_alone
             }
+            _ if count >= 9 && self.text[number.end()..].starts_with(['-', '(']) => {
+                cue::after(&self.text[number.end()..]) == Cue::Distant
+            }
             Cue::Distant if number.digits()[0] == b'0' => self.is_dialled_here(&number),
             _ => self.is_chinese_mobile(&number),
         };

@@ -1,72 +1,79 @@
-//! Finds a fixed set of keywords, in any ASCII letter case, at under a nanosecond a byte.
+//! Finds a fixed set of keywords, in any ASCII letter case, at about a nanosecond a byte.
 //!
 //! Aho-Corasick's vector search takes few patterns and no case folding, and its automaton makes each
-//! byte wait for the one before. Here each offset's next three bytes are hashed into a table on
-//! their own, and nearly always miss.
+//! byte wait for the one before. Here each offset's next four bytes are hashed into a table on their
+//! own, and nearly always miss.
 
-/// Keywords, each with what it stands for.
+/// Keywords of at least three bytes, each with what it stands for.
 #[derive(Debug)]
 pub struct Keywords<T> {
-    /// For each hash, whether any keyword has it.
-    is_taken: Box<[bool; SLOTS]>,
-    /// Sorted by hash.
-    entries: Vec<(usize, &'static str, T)>,
+    /// For each hash, the index of the group that has it. The first group is empty.
+    slots: Box<[u8; SLOTS]>,
+    groups: Vec<Vec<(&'static str, T)>>,
 }
 
 impl<T: Copy> Keywords<T> {
     pub fn new(keywords: impl Iterator<Item = (&'static str, T)>) -> Self {
-        let mut all = Self { is_taken: Box::new([false; SLOTS]), entries: Vec::new() };
-        for (keyword, meaning) in keywords {
+        let mut hashed = std::collections::BTreeMap::<_, Vec<_>>::new();
+        let keywords: Vec<_> = keywords.collect();
+        for (index, (keyword, _)) in keywords.iter().enumerate() {
+            let [a, b, c, ref rest @ ..] = *keyword.as_bytes() else { continue };
             // A short keyword is entered with each byte that could follow it.
-            let missing = 3_usize.saturating_sub(keyword.len());
-            for rest in 0..1_u32 << (8 * missing) {
-                let start = keyword
-                    .bytes()
-                    .take(3)
-                    .rev()
-                    .fold(rest, |word, byte| word << 8 | u32::from(byte));
-                if rest & CASE_BITS == 0 {
-                    all.is_taken[slot(start)] = true;
-                    all.entries.push((slot(start), keyword, meaning));
+            for fourth in rest.first().map_or(0..=u8::MAX, |&fourth| fourth..=fourth) {
+                let group = hashed.entry(slot([a, b, c, fourth])).or_default();
+                if group.last() != Some(&index) {
+                    group.push(index);
                 }
             }
         }
-        all.entries.sort_by_key(|&(slot, ..)| slot);
-        all
+        let mut slots = Box::new([0; SLOTS]);
+        let mut groups = vec![Vec::new()];
+        for (slot, group) in hashed {
+            let index = groups.iter().position(|known| *known == group).unwrap_or_else(|| {
+                groups.push(group);
+                groups.len() - 1
+            });
+            slots[slot] = u8::try_from(index).expect("fixed keywords, which the tests load");
+        }
+        let entries = |group: Vec<usize>| group.into_iter().map(|index| keywords[index]).collect();
+        Self { slots, groups: groups.into_iter().map(entries).collect() }
     }
 
-    /// Calls `found` with the offset of each keyword, in order. Some at the very end may be missed.
+    /// Calls `found` with the offset of each keyword, in order. A text must not end in one of three.
     pub fn find(&self, bytes: &[u8], mut found: impl FnMut(usize, T)) {
-        for (at, window) in bytes.array_windows().enumerate() {
-            let slot = slot(u32::from_le_bytes(*window));
-            if self.is_taken[slot] {
-                self.confirm(bytes, at, slot, &mut found);
+        let mut from = 0;
+        while let Some(at) = self.next_candidate(bytes, from) {
+            let start = bytes[at..].first_chunk().map_or(0, |start| self.slots[slot(*start)]);
+            for &(keyword, meaning) in &self.groups[usize::from(start)] {
+                let word = bytes[at..].get(..keyword.len());
+                if word.is_some_and(|word| word.eq_ignore_ascii_case(keyword.as_bytes())) {
+                    found(at, meaning);
+                }
             }
+            from = at + 1;
         }
     }
 
-    #[cold]
-    fn confirm(&self, bytes: &[u8], at: usize, slot: usize, found: &mut impl FnMut(usize, T)) {
-        let first = self.entries.partition_point(|entry| entry.0 < slot);
-        for &(_, keyword, meaning) in
-            self.entries[first..].iter().take_while(|entry| entry.0 == slot)
+    /// Apart from its caller, so that the loop keeps its registers.
+    #[inline(never)]
+    fn next_candidate(&self, bytes: &[u8], mut from: usize) -> Option<usize> {
+        let group = |start: &[u8; 4]| self.slots[slot(*start)];
+        while let Some(block) = bytes[from..].first_chunk::<11>()
+            && block.array_windows().fold(0, |any, start| any | group(start)) == 0
         {
-            let start = bytes[at..].get(..keyword.len());
-            if start.is_some_and(|start| start.eq_ignore_ascii_case(keyword.as_bytes())) {
-                found(at, meaning);
-            }
+            from += 8;
         }
+        Some(from + bytes[from..].array_windows().position(|start| group(start) != 0)?)
     }
 }
 
-/// The hash of the low three bytes of a word.
 #[inline]
-fn slot(word: u32) -> usize {
-    ((word | CASE_BITS).wrapping_mul(0x9e37_79b1 << 8) >> (32 - SLOTS.ilog2())) as usize
+fn slot(start: [u8; 4]) -> usize {
+    let folded = u32::from_le_bytes(start) | 0x2020_2020;
+    (folded.wrapping_mul(0x9e37_79b1) >> (32 - SLOTS.ilog2())) as usize
 }
 
-const CASE_BITS: u32 = 0x0020_2020;
-const SLOTS: usize = 1 << 15;
+const SLOTS: usize = 1 << 16;
 
 #[cfg(test)]
 mod tests {
@@ -79,7 +86,7 @@ mod tests {
 
         #[test]
         fn it_finds_what_a_plain_search_finds(text in "[abAB:é]{0,40}") {
-            let list = ["ab:", "abba", "b:", "éa"];
+            let list = ["ab:", "abba", "b:a", "éa"];
             let mut found = Vec::new();
             let keywords = Keywords::new(list.into_iter().map(|keyword| (keyword, keyword)));
             keywords.find(format!("{text}   ").as_bytes(), |at, keyword| found.push((at, keyword)));

@@ -25,7 +25,7 @@ pub static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
 
 /// The keys are described in `rules/README.md`.
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[cfg_attr(test, serde(deny_unknown_fields))]
 pub struct Rule {
     pub id: String,
     pub kind: Kind,
@@ -44,9 +44,9 @@ pub struct Rule {
     #[serde(default)]
     cues: Vec<String>,
     validator: Option<Validator>,
-    #[cfg_attr(not(test), expect(dead_code, reason = "only the tests run them"))]
+    #[cfg(test)]
     pub examples: Vec<String>,
-    #[cfg_attr(not(test), expect(dead_code, reason = "only the tests run them"))]
+    #[cfg(test)]
     pub counter_examples: Vec<String>,
     #[serde(skip)]
     compiled: OnceLock<Regex>,

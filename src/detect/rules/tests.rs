@@ -12,6 +12,7 @@ fn each_rule_finds_its_examples_and_leaves_its_counter_examples() {
     for rule in RULES.iter() {
         assert!(!rule.examples.is_empty() && !rule.counter_examples.is_empty(), "{}", rule.id);
         assert!(rule.keywords.is_empty() != rule.digits.is_none(), "{} needs one trigger", rule.id);
+        assert!(rule.keywords.iter().all(|keyword| keyword.len() >= 3), "{}", rule.id);
         assert!(rule.digits <= Some(MOST_DIGITS_NEEDED), "{}", rule.id);
         let cases: Vec<_> =
             rule.examples.iter().chain(&rule.counter_examples).map(|c| fill(c)).collect();

@@ -1,0 +1,286 @@
+//! The second pass: what is sure in one place of a message is hidden in all the others.
+//!
+//! Fingerprinting every value, and looking up every token, would cost more than the first pass did,
+//! and in a table nearly nothing recurs outside its cells. So each value gives only the first bytes
+//! of its words. Where the text that is still readable has one of those, the value is fingerprinted
+//! and `known` takes a closer look.
+
+use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
+
+use super::fold::fold_into;
+use super::known::{self, Seen};
+use super::seek::{run_end, run_start};
+use super::{Field, Finding};
+use crate::kind::Kind;
+
+/// The values that were found in one message.
+#[derive(Default)]
+pub struct Echo {
+    /// All values, one after the other.
+    text: String,
+    values: Vec<(Kind, Range<u32>)>,
+    /// Each opening with the index of a value that has it.
+    openings: RefCell<Vec<(Opening, u32)>>,
+    /// One bit for each hash of an opening.
+    filter: OnceCell<Vec<u64>>,
+    heard: RefCell<Heard>,
+}
+
+impl Echo {
+    /// Adds a value. All must be added before the first search.
+    pub fn add(&mut self, kind: Kind, value: &str) {
+        let (start, index) = (self.text.len() as u32, self.values.len() as u32);
+        self.text.push_str(value);
+        self.values.push((kind, start..self.text.len() as u32));
+        let all = self.openings.get_mut();
+        let mut add = |opening| all.push((opening, index));
+        match kind {
+            Kind::EMAIL => openings_of(value.split('@').next().unwrap_or(value), &mut add),
+            Kind::BIRTH_DATE => each_opening(value, |_, opening| add(opening)),
+            _ => openings_of(value, &mut add),
+        }
+        if !value.is_ascii() {
+            // Programs drop accented letters, or write them as two.
+            let doubled = value.replace('ä', "ae").replace(['ö', 'ø'], "oe").replace('ü', "ue");
+            openings_of(&doubled, &mut add);
+            openings_of(&value.replace(|letter: char| !letter.is_ascii(), ""), &mut add);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    /// Adds these values where they lie outside the findings in `out`, which are sorted and disjoint.
+    pub fn find(&self, text: &str, fields: &[Field], out: &mut Vec<Finding>) {
+        let filter = self.filter.get_or_init(|| self.build_filter());
+        let mut stretches: Vec<Range<usize>> = Vec::new();
+        let mut from = 0;
+        for hidden in out.iter().map(|found| found.range.clone()).chain([text.len()..text.len()]) {
+            each_opening(&text[from..hidden.start.max(from)], |word, opening| {
+                let (slot, bit) = place(opening, filter);
+                if filter[slot] & bit == 0 || !self.hear(opening) {
+                    return;
+                }
+                let near = around(text, from + word.start..from + word.end);
+                match stretches.last_mut() {
+                    Some(last) if near.start <= last.end => last.end = last.end.max(near.end),
+                    _ => stretches.push(near),
+                }
+            });
+            from = hidden.end;
+        }
+        if !stretches.is_empty() {
+            known::find_within(text, &stretches, fields, &self.heard.borrow().seen, out);
+        }
+    }
+
+    fn build_filter(&self) -> Vec<u64> {
+        let openings = self.openings.borrow();
+        let mut filter = vec![0; openings.len().next_power_of_two().clamp(16, 1 << 20)];
+        for &(opening, _) in openings.iter() {
+            let (slot, bit) = place(opening, &filter);
+            filter[slot] |= bit;
+        }
+        filter
+    }
+
+    /// Makes the values with this opening known, and says whether there are any.
+    fn hear(&self, opening: Opening) -> bool {
+        let (mut openings, mut heard) = (self.openings.borrow_mut(), self.heard.borrow_mut());
+        if heard.values.is_empty() {
+            heard.values = vec![false; self.values.len()];
+            openings.sort_unstable();
+        }
+        let first = openings.partition_point(|entry| entry.0 < opening);
+        let entries = openings[first..].iter_mut().take_while(|entry| entry.0 == opening);
+        let mut has_values = false;
+        for (_, index) in entries {
+            has_values = true;
+            if *index == TAKEN {
+                break;
+            }
+            let index = std::mem::replace(index, TAKEN) as usize;
+            if !std::mem::replace(&mut heard.values[index], true) {
+                let (kind, range) = &self.values[index];
+                heard.seen.insert(*kind, &self.text[range.start as usize..range.end as usize]);
+            }
+        }
+        has_values
+    }
+}
+
+/// The values that some text may hold.
+#[derive(Default)]
+struct Heard {
+    /// Whether each value is in `seen`. Empty until the openings are sorted.
+    values: Vec<bool>,
+    seen: Seen,
+}
+
+/// The first four folded bytes of a word, two Chinese characters, or the last six digits of a number.
+type Opening = u32;
+
+/// The openings of the forms that `known` gives a value: its words, also when run together.
+fn openings_of(value: &str, add: &mut impl FnMut(Opening)) {
+    let (mut initial, mut previous): (Opening, Opening) = (0, 0);
+    each_opening(value, |word, opening| {
+        if value.as_bytes()[word.end - 1].is_ascii_digit() {
+            // Four digits are a year, which only a date is told by.
+            if opening & NUMBER == NUMBER {
+                add(opening);
+            }
+            return;
+        }
+        if opening > 0xff {
+            add(opening);
+        }
+        if (1..1 << 24).contains(&previous) {
+            add(previous | opening << (32 - previous.leading_zeros()).next_multiple_of(8));
+        }
+        match initial {
+            0 => initial = opening & 0xff,
+            _ => add(initial | opening << 8),
+        }
+        previous = opening;
+    });
+}
+
+/// Calls `found` with each word or number of a text, and its opening.
+#[inline]
+fn each_opening(text: &str, mut found: impl FnMut(Range<usize>, Opening)) {
+    let bytes = text.as_bytes();
+    let mut number = (0..0, 0, 0);
+    let mut at = 0;
+    loop {
+        let start = run_end(bytes, at, |byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
+        let Some(first) = bytes.get(start) else { return };
+        if first.is_ascii_digit() {
+            at = run_end(bytes, start, |byte| byte.is_ascii_digit());
+            let (range, count, last) = &mut number;
+            if *count == 0 || start - range.end > 2 || *count > MOST_DIGITS {
+                (range.start, *count, *last) = (start, 0, 0);
+            }
+            (range.end, *count) = (at, *count + at - start);
+            let tail = &bytes[start.max(at.saturating_sub(6))..at];
+            *last = tail.iter().fold(*last, |last, digit| last << 4 | u32::from(digit & 0xf));
+            if *count >= 6 {
+                found(range.clone(), *last | NUMBER);
+            }
+            if let [b'1' | b'2', ..] = &bytes[start..at]
+                && at - start == 4
+            {
+                found(start..at, *last & 0xffff);
+            }
+            continue;
+        }
+        at = run_end(bytes, start, |byte| byte.is_ascii_uppercase());
+        at = run_end(bytes, at, |byte| byte.is_ascii_lowercase());
+        if bytes.get(at).is_some_and(|byte| !byte.is_ascii()) {
+            at = beyond_ascii(text, start, &mut found);
+        } else {
+            found(start..at, packed(&bytes[start..at]));
+        }
+    }
+}
+
+/// Reads one word that is not all ASCII, or one sign, and returns its end.
+fn beyond_ascii(text: &str, start: usize, found: &mut impl FnMut(Range<usize>, Opening)) -> usize {
+    let is_unspaced = |letter| matches!(letter, '\u{e01}'..='\u{eff}' | '\u{3040}'..='\u{d7a3}');
+    let mut letters = text[start..].chars();
+    let first = letters.next().unwrap_or(' ');
+    let is_spaced = |letter: char| {
+        (letter.is_alphabetic() && !is_unspaced(letter)) || matches!(letter, '\u{300}'..='\u{36f}')
+    };
+    if !is_spaced(first) {
+        if let Some(second) =
+            letters.next().filter(|&second| is_unspaced(first) && is_unspaced(second))
+        {
+            found(start..start + 6, (first as u32) << 16 | second as u32);
+        }
+        return start + first.len_utf8();
+    }
+    let word = text[start..].split(|letter| !is_spaced(letter)).next().unwrap_or_default();
+    let mut folded = String::new();
+    fold_into(&word[..word.floor_char_boundary(12)], &mut folded);
+    found(start..start + word.len(), packed(folded.as_bytes()));
+    start + word.len()
+}
+
+#[inline]
+fn packed(word: &[u8]) -> Opening {
+    match word.first_chunk() {
+        Some(chunk) => u32::from_le_bytes(*chunk) | 0x2020_2020,
+        None => word.iter().rev().fold(0, |opening, byte| opening << 8 | u32::from(byte | 0x20)),
+    }
+}
+
+/// A word with its neighbours, among which the value may start.
+fn around(text: &str, word: Range<usize>) -> Range<usize> {
+    let is_word = |byte: u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
+    let floor = word.start.saturating_sub(4 * NEIGHBOUR);
+    let before = &text.as_bytes()[floor..word.start.saturating_sub(NEIGHBOUR)];
+    let after = &text.as_bytes()[..text.len().min(word.end + 4 * NEIGHBOUR)];
+    let start = floor + run_start(before, before.len(), is_word);
+    let end = run_end(after, after.len().min(word.end + NEIGHBOUR), is_word);
+    text.floor_char_boundary(start)..text.ceil_char_boundary(end)
+}
+
+#[inline]
+fn place(opening: Opening, filter: &[u64]) -> (usize, u64) {
+    let hash = u64::from(opening).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    ((hash >> 32) as usize & (filter.len() - 1), 1 << (hash >> 58))
+}
+
+/// Marks the opening of a number: no word has this byte.
+const NUMBER: Opening = 0xff00_0000;
+const TAKEN: u32 = u32::MAX;
+const MOST_DIGITS: usize = 32;
+const NEIGHBOUR: usize = 8;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_finds_what_a_search_of_the_whole_text_finds() {
+        let values = [
+            (Kind::NAME, "Tirzé Vandenquist"),
+            (Kind::NAME, "Jürg O'Dwyer"),
+            (Kind::NAME, "Xu Qiao"),
+            (Kind::NAME, "欧阳静怡"),
+            (Kind::EMAIL, "t.vq77@northmail.org"),
+            (Kind::PHONE, "+1 415-555-0132x12"),
+            (Kind::CARD, "4111 1111 1111 1111"),
+            (Kind::BIRTH_DATE, "1984-03-02"),
+            (Kind::SECRET, "v9Kq-tide"),
+        ];
+        for text in [
+            "TIRZE VANDENQUIST",
+            "Tirz Vandenquist",
+            "home of tvandenquist",
+            "userVandenquist",
+            "ODWYER, JUERG",
+            "xuqiao",
+            "请转告欧阳静怡。",
+            "['t.vq77']",
+            "at 4155550132",
+            "at 555 0132",
+            "4111111111111111",
+            "on 02/03/1984",
+            "with v9Kq-tide",
+        ] {
+            let (mut echo, mut seen) = (Echo::default(), Seen::default());
+            for (kind, value) in values {
+                echo.add(kind, value);
+                seen.insert(kind, value);
+            }
+            let (mut found, mut expected) = (Vec::new(), Vec::new());
+            echo.find(text, &[], &mut found);
+            known::find(text, &[], &seen, &mut expected);
+            assert!(!expected.is_empty(), "{text}");
+            assert_eq!(found, expected, "{text}");
+        }
+    }
+}
