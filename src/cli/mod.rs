@@ -4,6 +4,7 @@ mod demo;
 mod filter;
 mod input;
 mod policy;
+mod scan;
 mod scope;
 mod vault;
 mod wrap;
@@ -49,6 +50,7 @@ enum Command {
     Demo,
     Redact(filter::Redact),
     Restore(filter::Restore),
+    Scan(scan::Arguments),
     Policy(policy::Arguments),
     Vault(vault::Arguments),
     /// Print the completion script for a shell
@@ -66,6 +68,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Demo => demo::run(),
         Command::Redact(arguments) => filter::redact(arguments),
         Command::Restore(arguments) => filter::restore(arguments),
+        Command::Scan(arguments) => scan::run(arguments),
         Command::Policy(arguments) => policy::run(arguments),
         Command::Vault(arguments) => vault::run(arguments),
         Command::Completions { shell } => {

@@ -75,13 +75,12 @@ impl Detector {
         context: &Context,
     ) -> Result<Vec<(usize, Finding)>, Error> {
         let fields = self.outer_fields(json);
-        let mut fields = fields.iter().peekable();
         let mut parts = Vec::new();
         // Records repeat their keys and many of their values, which are scanned once.
         let mut scanned = HashMap::default();
         let mut part_of = |leaf: &Leaf<'a>| {
-            while fields.next_if(|field| field.range.end <= leaf.range.start).is_some() {}
-            let field = fields.peek().filter(|field| field.range.start < leaf.range.end);
+            let next = fields.partition_point(|field| field.range.end <= leaf.range.start);
+            let field = fields.get(next).filter(|field| field.range.start < leaf.range.end);
             let verdict = field.map(|field| field.verdict);
             let mut add = || {
                 parts.push(Part::new(leaf.text, self.fields_under(leaf.text, verdict)));

@@ -62,6 +62,20 @@ pub enum Encoding {
     Marred,
 }
 
+impl Encoding {
+    /// How a value in this encoding was written, in a few words.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Escaped => "escaped",
+            Self::Percent => "percent-encoded",
+            Self::Entity => "with HTML entities",
+            Self::Base64 => "in base64",
+            Self::Hex => "in hex",
+            Self::Marred => "with stray or misread characters",
+        }
+    }
+}
+
 /// A value in a record, with what its label, neighbours and column say of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field {

@@ -1,2 +1,3 @@
 //! Tests of the built binary, as its users run it. One crate, so that it links once.
+mod scan;
 mod support;

@@ -1,0 +1,178 @@
+//! `standin scan`: what would be hidden, and why. It opens no vault and stores nothing.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result, bail};
+
+use super::input::Input;
+use super::policy::PolicyOptions;
+use super::say;
+use crate::detect::{self, Context, Finding};
+use crate::json::Document;
+use crate::kind::Kind;
+use crate::policy::{Action, Policy, Route};
+use crate::store::Location;
+
+/// List the values in a text that would be hidden, each with the reason. Nothing is stored
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// A text file in UTF-8, UTF-16 or Windows-1252 [default: standard input]
+    file: Option<PathBuf>,
+    /// For each line {"text": …}, print {"spans": [{"start", "end", "kind"}]} in UTF-8 byte offsets
+    #[arg(long)]
+    jsonl: bool,
+    #[command(flatten)]
+    policy: PolicyOptions,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let policy = arguments.policy.source(&Location::from_env()?.home)?.current();
+    let mut out = BufWriter::with_capacity(BUFFER, io::stdout().lock());
+    let file = arguments.file.as_deref().filter(|path| *path != Path::new("-"));
+    match (arguments.jsonl, file) {
+        (false, _) => list(Input::open(file, policy.limits().message_bytes)?, &policy, &mut out)?,
+        (true, None) => answer(io::stdin().lock(), &policy, &mut out)?,
+        (true, Some(path)) => {
+            let file = std::fs::File::open(path)
+                .with_context(|| format!("cannot read {}", path.display()))?;
+            answer(file, &policy, &mut out)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Prints a line for each value, and then their count to standard error.
+fn list(mut input: Input, policy: &Policy, out: &mut impl Write) -> Result<()> {
+    let mut counts = BTreeMap::<Kind, usize>::new();
+    let mut place = Place { line: 1, column: 1 };
+    while let Some(piece) = input.next_piece()? {
+        let mut passed = piece.start;
+        for found in
+            hidden(&piece.text, policy)?.iter().filter(|found| found.range.end > piece.start)
+        {
+            let start = found.range.start.max(passed);
+            place.advance(&piece.text[passed..start]);
+            passed = start;
+            let at = format!("{}:{}", place.line, place.column);
+            let value = shown(found.value(&piece.text), found.kind);
+            let (kind, why, rule) = (found.kind, detect::explain(found.rule), found.rule);
+            write!(out, "{at:<8} {kind:<11} {value:<30}  {why} ({rule}")?;
+            match &found.decoded {
+                Some(decoded) => writeln!(out, ", {})", decoded.encoding.describe())?,
+                None => writeln!(out, ")")?,
+            }
+            *counts.entry(kind).or_default() += 1;
+        }
+        place.advance(&piece.text[passed..]);
+    }
+    out.flush()?;
+    let counts: Vec<_> = counts.iter().map(|(kind, count)| format!("{count} {kind}")).collect();
+    say(format_args!(
+        "found {}",
+        if counts.is_empty() { "nothing".into() } else { counts.join(", ") }
+    ));
+    Ok(())
+}
+
+/// Answers each line of JSON with one, as soon as no more input is at hand.
+fn answer(input: impl Read, policy: &Policy, out: &mut impl Write) -> Result<()> {
+    let limits = policy.limits();
+    let mut input = BufReader::with_capacity(BUFFER, input);
+    let (mut line, mut spans) = (Vec::new(), Vec::new());
+    for number in 1.. {
+        if !input.buffer().contains(&b'\n') {
+            out.flush()?;
+        }
+        line.clear();
+        match input.by_ref().take(limits.message_bytes as u64 + 1).read_until(b'\n', &mut line)? {
+            0 => break,
+            length if length > limits.message_bytes => {
+                bail!(
+                    "line {number} is longer than the limit of {} bytes (--max-message)",
+                    limits.message_bytes
+                )
+            }
+            _ => {}
+        }
+        let Ok(json) = str::from_utf8(&line) else { bail!("line {number} is not UTF-8") };
+        let json = json.trim_start_matches('\u{feff}').trim_ascii();
+        if json.is_empty() {
+            continue;
+        }
+        let document =
+            Document::parse(json, limits.depth).with_context(|| format!("line {number}"))?;
+        let Some(text) = document.root().get_str("text") else {
+            bail!(r#"line {number} is not an object with a string "text""#)
+        };
+        let findings = hidden(&text, policy)?;
+        spans.clear();
+        spans.extend(findings.iter().map(|found| Span {
+            start: found.range.start,
+            end: found.range.end,
+            kind: found.kind,
+        }));
+        serde_json::to_writer(&mut *out, &Answer { spans: &spans }).map_err(io::Error::from)?;
+        out.write_all(b"\n")?;
+    }
+    Ok(out.flush()?)
+}
+
+/// The findings of the kinds that the policy does not let pass.
+fn hidden(text: &str, policy: &Policy) -> Result<Vec<Finding>> {
+    let mut findings = policy.detector().scan(text, &Context::default())?;
+    findings.retain(|found| policy.action(found.kind, Route::default()) != Action::Pass);
+    Ok(findings)
+}
+
+/// A value on one line, with nothing that a terminal would act on. Of a secret, only the start.
+fn shown(value: &str, kind: Kind) -> String {
+    let length = if kind == Kind::SECRET { (value.len() / 4).min(8) } else { 80 };
+    let start = &value[..value.floor_char_boundary(length)];
+    let mut shown = String::new();
+    for letter in start.chars() {
+        match letter {
+            '\'' | '"' | '\\' | '\u{300}'..='\u{36f}' => shown.push(letter),
+            _ => shown.extend(letter.escape_debug()),
+        }
+    }
+    if start.len() < value.len() { shown + "…" } else { shown }
+}
+
+/// A line and a column in characters, both counted from 1.
+struct Place {
+    line: usize,
+    column: usize,
+}
+
+impl Place {
+    fn advance(&mut self, over: &str) {
+        self.line += memchr::memchr_iter(b'\n', over.as_bytes()).count();
+        self.column = match over.rsplit_once('\n') {
+            Some((_, last)) => 1 + last.chars().count(),
+            None => self.column + over.chars().count(),
+        };
+    }
+}
+
+#[derive(serde::Serialize)]
+struct Answer<'a> {
+    spans: &'a [Span],
+}
+
+#[derive(serde::Serialize)]
+struct Span {
+    start: usize,
+    end: usize,
+    kind: Kind,
+}
+
+const BUFFER: usize = 1 << 16;
+const EXAMPLES: &str = "\
+Examples:
+  standin scan customers.csv
+  standin scan --region BR,PT server.log
+  echo '{\"text\": \"mail ann@example.org\"}' | standin scan --jsonl";
