@@ -36,6 +36,7 @@ mod library;
 mod mcp;
 mod policy;
 mod quote;
+mod serve;
 mod store;
 mod tls;
 mod vault;

@@ -52,10 +52,10 @@ impl Log {
         self.shared.tables.erase(ids)
     }
 
-    /// Removes the records before `time`, then the oldest until at most `bytes` are left, and says
-    /// how many went.
-    pub fn prune(&self, before: Time, bytes: u64) -> Result<u64, Error> {
-        self.shared.prune(before, bytes, || true)
+    /// Removes at once all that is past the log's retention, and says how many records that was.
+    pub fn prune(&self) -> Result<u64, Error> {
+        let retention = self.shared.retention;
+        self.shared.prune(retention.horizon(), retention.bytes, || true)
     }
 }
 
@@ -192,6 +192,7 @@ impl Shared {
 fn cause(error: Error) -> String {
     match error {
         Error::Unwritable(cause) => cause,
+        Error::Store(cause) => cause.to_string(),
         error => error.to_string(),
     }
 }

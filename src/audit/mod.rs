@@ -29,11 +29,11 @@ pub use export::verify_export;
 pub use filter::Filter;
 pub use keys::PublicKey;
 pub use log::{Log, Receipt};
-pub use reader::{Coverage, Overview, Reader};
-pub use record::{Body, Content, Details, Header, Id, Record};
+pub use reader::{Coverage, Reader};
+pub use record::{Details, Header, Id, Record};
 pub use retention::Retention;
 pub use tables::SCHEMA;
-pub use tally::{Counts, Tally};
+pub use tally::Counts;
 pub use time::Time;
 pub use transcript::{harmless, readable};
 pub use verify::{Fault, Verified};
@@ -44,8 +44,8 @@ pub use verify::{Fault, Verified};
 pub enum Error {
     #[error("the audit log cannot be written: {0}")]
     Unwritable(String),
-    #[error(transparent)]
-    Store(#[from] crate::store::Error),
+    #[error("the audit log failed: {0}")]
+    Store(crate::store::Error),
     #[error(transparent)]
     Tampered(#[from] Fault),
     #[error("this is not a checkpoint from `standin audit checkpoint`")]
@@ -60,6 +60,12 @@ pub enum Error {
     BadSignature,
     #[error(transparent)]
     Io(#[from] std::io::Error),
+}
+
+impl From<crate::store::Error> for Error {
+    fn from(cause: crate::store::Error) -> Self {
+        Self::Store(cause)
+    }
 }
 
 /// The version of checkpoints and exports, which outlive the database that they came from.

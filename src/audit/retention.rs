@@ -24,14 +24,8 @@ pub struct Retention {
 
 impl Retention {
     /// The time before which records have expired.
-    pub fn horizon(self) -> Time {
+    pub(super) fn horizon(self) -> Time {
         Time::now().minus(Duration::from_hours(24 * u64::from(self.days)))
-    }
-}
-
-impl Default for Retention {
-    fn default() -> Self {
-        Self { days: 180, bytes: 4 << 30 }
     }
 }
 

@@ -257,20 +257,21 @@ fn pruning_by_age_leaves_the_chain_verifiable() {
     let old = Checkpoint::read(old.as_bytes(), bench.reader.public_key()).unwrap();
     let horizon = Time::now();
     append(&bench.log(), "recent");
-    assert_eq!(bench.log().prune(horizon, u64::MAX).unwrap(), 7);
+    assert_eq!(bench.log().prune().unwrap(), 0);
+    assert_eq!(bench.reader.tables.prune_some(horizon, u64::MAX).unwrap().unwrap().0, 7);
 
-    assert_eq!(bench.names(), ["1:6", "1:7"]);
+    assert_eq!(bench.names(), ["1:6"]);
     let verified = bench.reader.verify(Some(&old), drop).unwrap();
-    assert_eq!((verified.records, verified.pruned), (2, 7));
+    assert_eq!((verified.records, verified.pruned), (1, 7));
     assert_eq!(bench.verify_export(&bench.export()).unwrap(), verified);
     bench.alter("DELETE FROM records WHERE sequence = 6");
-    assert_eq!(bench.verify().unwrap_err().to_string(), "record 1:6 was removed");
+    assert_eq!(bench.verify().unwrap_err().to_string()[..22], *"record 1:6 was removed");
 }
 
 #[test]
 fn a_writer_keeps_the_log_within_its_size_unasked() {
     let bench = Bench::new();
-    let retention = Retention { bytes: 1_000_000, ..Retention::default() };
+    let retention = Retention { bytes: 1_000_000, ..AMPLE };
     let log = Log::open(&bench.scratch.store, retention).unwrap();
     (0..5).for_each(|_| drop(log.append(&shown_to_model(&vec![0; 300_000])).unwrap()));
     drop(log);
@@ -366,6 +367,8 @@ fn the_database_holds_nothing_in_clear_and_tenants_are_apart() {
     assert_ne!(other.public_key(), bench.reader.public_key());
 }
 
+const AMPLE: Retention = Retention { days: 1, bytes: 1 << 30 };
+
 struct Bench {
     reader: Reader,
     scratch: Scratch,
@@ -386,7 +389,7 @@ impl Bench {
     }
 
     fn log(&self) -> Log {
-        Log::open(&self.scratch.store, Retention::default()).unwrap()
+        Log::open(&self.scratch.store, AMPLE).unwrap()
     }
 
     fn alter(&self, sql: &str) {

@@ -1,5 +1,6 @@
 //! Arguments and printing, and nothing else.
 
+mod audit;
 mod demo;
 mod filter;
 mod input;
@@ -52,6 +53,7 @@ enum Command {
     Restore(filter::Restore),
     Scan(scan::Arguments),
     Policy(policy::Arguments),
+    Audit(audit::Arguments),
     Vault(vault::Arguments),
     /// Print the completion script for a shell
     #[command(
@@ -70,6 +72,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Restore(arguments) => filter::restore(arguments),
         Command::Scan(arguments) => scan::run(arguments),
         Command::Policy(arguments) => policy::run(arguments),
+        Command::Audit(arguments) => audit::run(arguments),
         Command::Vault(arguments) => vault::run(arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();

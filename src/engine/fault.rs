@@ -46,7 +46,7 @@ pub enum Fault {
     Store(#[from] store::Error),
     #[error("the vault failed: {0}")]
     Vault(#[from] vault::Error),
-    #[error("the audit log failed: {0}")]
+    #[error(transparent)]
     Audit(#[from] audit::Error),
     #[error(transparent)]
     Policy(#[from] policy::Error),

@@ -4,6 +4,7 @@
 mod arguments;
 mod fault;
 mod forms;
+pub mod inquiry;
 mod keeper;
 mod numbers;
 mod pass;
@@ -137,12 +138,13 @@ pub fn working_folder() -> Result<PathBuf, Fault> {
 }
 
 /// A writer in the audit log, which keeps what the policy says.
-pub fn open_log(store: &Store, policy: &Policy) -> Result<Log, Fault> {
+pub fn open_log(store: &Store, policy: &Policy) -> Result<Log, audit::Error> {
     let crate::policy::Retention { days, bytes } = policy.retention();
-    Ok(Log::open(store, audit::Retention { days, bytes })?)
+    Log::open(store, audit::Retention { days, bytes })
 }
 
-fn local_user() -> String {
+/// The name of the user who runs this process.
+pub fn local_user() -> String {
     ["USER", "USERNAME", "LOGNAME"]
         .into_iter()
         .find_map(|name| std::env::var(name).ok())

@@ -1,0 +1,207 @@
+//! `audit search`, `audit rescan` and `audit erase`: the commands that are about people.
+
+use std::io::{self, IsTerminal, Read, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::{conclude, count, one_line, print, progress, route};
+use crate::audit::{Coverage, Filter};
+use crate::engine::inquiry::{Inquiry, Sightings, Trace};
+
+/// Did the model ever see this person: in clear, as a placeholder, and sent to which tools?
+#[derive(clap::Args, Debug)]
+pub struct Search {
+    /// A name, address, number or other value, or a placeholder; - reads it from standard input
+    value: String,
+    /// Answer in JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+impl Search {
+    pub fn run(self, inquiry: &Inquiry) -> Result<ExitCode> {
+        let trace = search(inquiry, &self.value, &self.filter)?;
+        print(&if self.json { serde_json::to_string(&trace)? } else { describe(&trace) })?;
+        Ok(conclude(&trace.coverage))
+    }
+}
+
+/// List what reached the model that today's rules and vault would hide
+#[derive(clap::Args, Debug)]
+pub struct Rescan {
+    /// Write a line of JSON for each value
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+impl Rescan {
+    pub fn run(self, inquiry: &Inquiry) -> Result<ExitCode> {
+        let (bar, mut messages, mut leaky, mut values) = (progress(), 0, 0, 0);
+        let coverage = inquiry.rescan(&self.filter, |header, slips| {
+            bar.inc(1);
+            messages += 1;
+            leaky += u64::from(!slips.is_empty());
+            values += slips.len() as u64;
+            let (name, place) = (header.name(), route(&header.server, &header.tool));
+            for slip in slips {
+                let line = match self.json {
+                    true => json!({
+                        "record": name.to_string(), "time": header.time, "server": header.server,
+                        "tool": header.tool, "kind": slip.kind, "rule": slip.rule, "value": slip.value,
+                    })
+                    .to_string(),
+                    false => {
+                        let (time, value) = (header.time.brief(), one_line(&slip.value));
+                        format!("{time}  {name}  {place}  {} ({})  {value}", slip.kind, slip.rule)
+                    }
+                };
+                bar.suspend(|| print(&line))?;
+            }
+            anyhow::Ok(())
+        })?;
+        drop(bar);
+        let messages = count(messages, "message");
+        let summary = match values {
+            0 => format!("Nothing slipped through in {messages} to the model."),
+            _ => format!("{} slipped through, in {leaky} of {messages}.", count(values, "value")),
+        };
+        if !self.json {
+            print(&format!("{summary}{}", unread(&coverage)))?;
+        }
+        Ok(conclude(&coverage))
+    }
+}
+
+/// Erase the contents of every record that holds a person's values. The chain still verifies
+#[derive(clap::Args, Debug)]
+pub struct Erase {
+    /// Their name, email address and so on, or placeholders; - reads one from standard input
+    #[arg(required = true)]
+    values: Vec<String>,
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Erase {
+    pub fn run(self, inquiry: &Inquiry) -> Result<ExitCode> {
+        let (mut ids, mut code) = (Vec::new(), ExitCode::SUCCESS);
+        for value in &self.values {
+            let trace = search(inquiry, value, &Filter::default())?;
+            let left = trace.in_part.count + trace.as_related.count;
+            if left > 0 {
+                let left = count(left, "message");
+                print(&format!(
+                    "{left} held only a part or a related value: name those to erase them."
+                ))?;
+            }
+            if trace.coverage.damaged > 0 {
+                code = conclude(&trace.coverage);
+            }
+            ids.extend(trace.holders);
+        }
+        ids.sort_unstable();
+        ids.dedup();
+        if ids.is_empty() {
+            return print("No record holds these values.").map(|_| code);
+        }
+        if !self.yes {
+            confirm(&format!(
+                "erase the contents of {} for good",
+                count(ids.len() as u64, "record")
+            ))?;
+        }
+        let erased = count(inquiry.erase(&ids)?, "record");
+        print(&format!(
+            "Erased the contents of {erased}. `standin vault forget` clears the vault too."
+        ))?;
+        Ok(code)
+    }
+}
+
+fn search(inquiry: &Inquiry, value: &str, filter: &Filter) -> Result<Trace> {
+    let mut value = value.to_owned();
+    if value == "-" {
+        value.clear();
+        io::stdin().take(1 << 16).read_to_string(&mut value)?;
+    }
+    let bar = progress();
+    Ok(inquiry
+        .search(value.trim_start_matches('\u{feff}'), filter, |read| bar.set_position(read))?)
+}
+
+fn confirm(deed: &str) -> Result<()> {
+    if !io::stdin().is_terminal() {
+        bail!("this would {deed}: add --yes");
+    }
+    write!(io::stderr(), "This will {deed}. Go on? [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+        bail!("nothing was erased");
+    }
+    Ok(())
+}
+
+fn describe(trace: &Trace) -> String {
+    let list = |placeholders: &std::collections::BTreeSet<String>| {
+        let names: Vec<_> = placeholders.iter().take(8).map(String::as_str).collect();
+        let more = if placeholders.len() > names.len() { " …" } else { "" };
+        if names.is_empty() { String::new() } else { format!(" ({}{more})", names.join(" ")) }
+    };
+    let unless_none = |title: &str, sightings: &Sightings| match sightings.count {
+        0 => String::new(),
+        _ => section(title, sightings),
+    };
+    [
+        section("Shown in clear", &trace.in_clear),
+        unless_none("A part of it shown in clear", &trace.in_part),
+        unless_none("Written in clear by the model", &trace.written),
+        section(
+            &format!("Shown as a placeholder{}", list(&trace.placeholders)),
+            &trace.as_placeholder,
+        ),
+        unless_none(
+            &format!("Related placeholders shown{}", list(&trace.related)),
+            &trace.as_related,
+        ),
+        section("Sent to tools", &trace.sent),
+        format!("\n{} read.{}", count(trace.coverage.records, "record"), unread(&trace.coverage)),
+    ]
+    .concat()
+}
+
+fn section(title: &str, sightings: &Sightings) -> String {
+    if sightings.count == 0 {
+        return format!("{title}: never\n");
+    }
+    let places = sightings.places.iter().map(|place| {
+        let argument = if place.argument.is_empty() { "" } else { ", argument " };
+        format!(
+            "  {}{argument}{}: {}, last on {} (record {})\n",
+            route(&place.server, &place.tool),
+            one_line(&place.argument),
+            count(place.count, "time"),
+            place.last.brief(),
+            place.record,
+        )
+    });
+    format!(
+        "{title}: yes, in {}\n{}",
+        count(sightings.count, "message"),
+        places.collect::<String>()
+    )
+}
+
+fn unread(coverage: &Coverage) -> String {
+    match coverage.erased {
+        0 => String::new(),
+        erased => format!(" {} had been erased.", count(erased, "record")),
+    }
+}

@@ -1,0 +1,143 @@
+//! `audit verify` and `audit export`.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::{Place, conclude, count, print, progress};
+use crate::audit::{self, Checkpoint, Filter, PublicKey, Reader, Verified, verify_export};
+use crate::charset::Charset;
+
+/// Check that no record was edited, removed or reordered. Exits with 1 if one was
+#[derive(clap::Args, Debug)]
+pub struct Verify {
+    /// A JSON Lines export to check instead of the log, or - for standard input
+    export: Option<PathBuf>,
+    /// The public key that signed the export, or a file that holds it [default: this log's]
+    #[arg(long, value_name = "KEY", requires = "export", visible_alias = "public-key")]
+    key: Option<String>,
+    /// A checkpoint that was kept elsewhere, which shows whether the tail was cut
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+}
+
+impl Verify {
+    pub fn run(self, place: &Place) -> Result<ExitCode> {
+        let key = match &self.key {
+            Some(key) => read_key(key)?,
+            None => place.reader()?.public_key(),
+        };
+        let kept = self.checkpoint.as_deref().map(|path| read_checkpoint(path, key)).transpose()?;
+        let bar = progress();
+        let step = |records| bar.set_position(records);
+        let outcome = match &self.export {
+            Some(path) => verify_export(open(path)?, key, kept.as_ref(), step),
+            None => place.reader()?.verify(kept.as_ref(), step),
+        };
+        drop(bar);
+        match outcome {
+            Ok(verified) => print(&describe(verified, kept.as_ref())),
+            Err(audit::Error::Tampered(fault)) => {
+                print(&format!("FAILED: {fault}.")).map(|_| ExitCode::FAILURE)
+            }
+            Err(error @ audit::Error::OtherKey(_)) => Err(anyhow!(
+                "{error}. Give --key what `standin audit key` prints for the log that it came from"
+            )),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+/// Write the log out, decrypted. It holds whatever detection missed
+#[derive(clap::Args, Debug)]
+pub struct Export {
+    #[arg(long, default_value = "jsonl", ignore_case = true)]
+    format: Format,
+    /// A file to write, for its owner alone [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+impl Export {
+    pub fn run(self, reader: &Reader) -> Result<ExitCode> {
+        let Some(path) = &self.output else { return self.write(reader, io::stdout().lock()) };
+        let cannot = || format!("cannot write {}", path.display());
+        let folder = path.parent().unwrap_or(path);
+        let mut file = tempfile::NamedTempFile::new_in(folder).with_context(cannot)?;
+        let code = self.write(reader, &mut file)?;
+        file.persist(path).map_err(|failure| failure.error).with_context(cannot)?;
+        Ok(code)
+    }
+
+    fn write(&self, reader: &Reader, out: impl Write) -> Result<ExitCode> {
+        let mut out = BufWriter::with_capacity(1 << 16, out);
+        let written = match self.format {
+            Format::Jsonl => reader.export_lines(&self.filter, &mut out),
+            Format::Csv => reader.export_csv(&self.filter, &mut out),
+        };
+        let coverage = match written {
+            // So that a closed pipe is known for what it is.
+            Err(audit::Error::Io(error)) => return Err(error.into()),
+            written => written?,
+        };
+        out.flush()?;
+        Ok(conclude(&coverage))
+    }
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug)]
+enum Format {
+    /// JSON Lines, which `audit verify` checks with the public key alone
+    Jsonl,
+    /// For a spreadsheet: no cell is a formula
+    Csv,
+}
+
+fn describe(verified: Verified, kept: Option<&Checkpoint>) -> String {
+    let records = count(verified.records, "record");
+    if verified.is_extract {
+        return format!(
+            "OK: {records}, as they were signed. This export was filtered, so it cannot show that \
+            the log is whole."
+        );
+    }
+    let mut lines = vec![format!("OK: {records} in {}, intact.", count(verified.chains, "chain"))];
+    if verified.erased + verified.pruned > 0 {
+        let (erased, pruned) = (count(verified.erased, "record"), verified.pruned);
+        lines.push(format!("{erased} erased and {pruned} pruned, under the log's signature."));
+    }
+    if let Some(kept) = kept {
+        lines.push(format!("Nothing is cut since the checkpoint of {}.", kept.time.brief()));
+    }
+    lines.join("\n")
+}
+
+fn read_key(given: &str) -> Result<PublicKey> {
+    let from_file = || read_small(Path::new(given)).ok();
+    Ok(given.parse().or_else(|error| from_file().map_or(Err(error), |text| text.parse()))?)
+}
+
+fn read_checkpoint(path: &Path, key: PublicKey) -> Result<Checkpoint> {
+    Checkpoint::read(read_small(path)?.as_bytes(), key).with_context(|| path.display().to_string())
+}
+
+/// In any encoding, since PowerShell's `>` saves UTF-16.
+fn read_small(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let read = open(path)?.take(16 << 20).read_to_end(&mut bytes);
+    read.with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(Charset::of(&bytes).map(|charset| charset.decode(&bytes).into_owned()).unwrap_or_default())
+}
+
+fn open(path: &Path) -> Result<Box<dyn BufRead>> {
+    if path == "-" {
+        return Ok(Box::new(io::stdin().lock()));
+    }
+    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(Box::new(BufReader::with_capacity(1 << 16, file)))
+}

@@ -1,0 +1,163 @@
+//! "Did the model ever see this person?"
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::sought::{Share, Sought};
+use super::{Error, Inquiry, forms, leaves, message};
+use crate::audit::{Coverage, Details, Entry, Event, Filter, Header, Id, Record, Time};
+
+/// Everywhere that the log shows one value.
+#[derive(Default, Serialize)]
+pub struct Trace {
+    pub in_clear: Sightings,
+    /// A telling part of it in clear, such as a surname, which may be someone else's.
+    pub in_part: Sightings,
+    /// The model wrote it in clear, and so knew it.
+    pub written: Sightings,
+    pub as_placeholder: Sightings,
+    pub as_related: Sightings,
+    pub sent: Sightings,
+    pub placeholders: BTreeSet<String>,
+    /// The placeholders of its parts, and of values that it is a part of.
+    pub related: BTreeSet<String>,
+    pub coverage: Coverage,
+    /// The records that hold the whole value, in clear or by its placeholder.
+    #[serde(skip)]
+    pub holders: Vec<Id>,
+}
+
+/// The records of one sort, by where they were.
+#[derive(Default, Serialize)]
+pub struct Sightings {
+    pub count: u64,
+    /// The first [`PLACES`] places. `count` takes in the others too.
+    pub places: Vec<Place>,
+}
+
+#[derive(Serialize)]
+pub struct Place {
+    pub server: String,
+    /// The tool, or else the method.
+    pub tool: String,
+    pub argument: String,
+    pub count: u64,
+    pub first: Time,
+    pub last: Time,
+    /// The name and id of the last record.
+    pub record: String,
+    pub id: Id,
+}
+
+impl Inquiry {
+    /// Reads the log for a value or a placeholder. The search is recorded, without the value.
+    /// `progress` hears the number of records read.
+    pub fn search(
+        &self,
+        value: &str,
+        filter: &Filter,
+        mut progress: impl FnMut(u64),
+    ) -> Result<Trace, Error> {
+        let policy = self.policy.current();
+        let sought = Sought::new(self, policy.detector(), value)?;
+        let (mut trace, mut read) = (Trace::default(), 0);
+        trace.coverage = self.reader.each(filter, |record| {
+            trace.add(&sought, record);
+            read += 1;
+            progress(read);
+            Ok::<_, Error>(())
+        })?;
+        let shown: Vec<_> = sought.placeholders.iter().cloned().collect();
+        let reason = &match shown.is_empty() {
+            true => "for a value that has no placeholder".to_owned(),
+            false => format!("for {}", shown.join(", ")),
+        };
+        self.record(Entry { reason, ..Entry::new(Event::Search) })?;
+        Ok(Trace { placeholders: sought.placeholders, related: sought.related, ..trace })
+    }
+}
+
+impl Trace {
+    fn add(&mut self, sought: &Sought, record: &Record) {
+        let Some(body) = record.body() else { return };
+        let (header, event) = (&record.header, record.header.event);
+        let Details { shown, restored, reason } = body.details();
+        let payload = String::from_utf8_lossy(body.payload());
+        let text = match message(&payload) {
+            // Not a space, so that two neighbours do not read as one name.
+            Some(it) => {
+                leaves(&it).into_iter().map(|leaf| leaf.1).collect::<Vec<_>>().join("\n;\n").into()
+            }
+            None => payload.clone(),
+        };
+        let share = sought.share_in(&text);
+        let is_ours = |placeholder: &String| sought.placeholders.contains(placeholder);
+        if event.reaches_model() {
+            match share {
+                Share::Whole => self.in_clear.add(header, [""]),
+                Share::Part => self.in_part.add(header, [""]),
+                Share::Nothing => {}
+            }
+            if shown.iter().any(is_ours) {
+                self.as_placeholder.add(header, [""]);
+            } else if shown.iter().any(|placeholder| sought.related.contains(placeholder)) {
+                self.as_related.add(header, [""]);
+            }
+        }
+        let is_written = share == Share::Whole && event == Event::FromModel;
+        if is_written {
+            self.written.add(header, [""]);
+        }
+        let ours = restored.iter().filter(|value| is_ours(&value.placeholder));
+        let mut arguments: BTreeSet<_> = ours.map(|value| value.argument.as_str()).collect();
+        if event.reaches_server() && (share == Share::Whole || !arguments.is_empty()) {
+            arguments.extend(arguments.is_empty().then_some(""));
+            self.sent.add(header, arguments.iter().copied());
+        }
+
+        // Who revealed or forgot which placeholder stays on the record.
+        let is_traffic = event.reaches_model() || event.reaches_server() || event == Event::Refusal;
+        let mut mentioned = forms::find(&text).filter_map(|mention| mention.placeholder);
+        let mut notes = restored.iter().map(|value| &value.argument).chain([&reason]);
+        if share == Share::Whole
+            || notes.any(|note| sought.share_in(note) == Share::Whole)
+            || (is_traffic && (!arguments.is_empty() || shown.iter().any(is_ours)))
+            || (is_traffic && mentioned.any(|placeholder| is_ours(&placeholder.to_string())))
+        {
+            self.holders.push(header.id());
+        }
+    }
+}
+
+impl Sightings {
+    fn add<'a>(&mut self, header: &Header, arguments: impl IntoIterator<Item = &'a str>) {
+        self.count += 1;
+        let tool = if header.tool.is_empty() { &header.method } else { &header.tool };
+        for argument in arguments {
+            let is_here = |place: &Place| {
+                (&place.server, &place.tool, &*place.argument) == (&header.server, tool, argument)
+            };
+            let mut place = Place {
+                server: header.server.clone(),
+                tool: tool.clone(),
+                argument: argument.to_owned(),
+                count: 1,
+                first: header.time,
+                last: header.time,
+                record: header.name().to_string(),
+                id: header.id(),
+            };
+            match self.places.iter().position(is_here) {
+                Some(at) => {
+                    (place.count, place.first) = (self.places[at].count + 1, self.places[at].first);
+                    self.places[at] = place;
+                }
+                None if self.places.len() < PLACES => self.places.push(place),
+                None => {}
+            }
+        }
+    }
+}
+
+const PLACES: usize = 500;

@@ -1,0 +1,3 @@
+//! What standin serves over HTTP.
+
+pub mod viewer;

@@ -1,0 +1,74 @@
+//! The audit page: a few embedded files, and the JSON that they ask for.
+//!
+//! [`router`] authenticates nobody and uses only relative URLs, so that it can be mounted under any
+//! path that ends in a slash: behind [`local::guarded`], or behind the gateway's roles. Every
+//! question is a POST of JSON, which no other site can send without a preflight that we never answer.
+
+mod api;
+pub mod local;
+mod timeline;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::{HeaderName, HeaderValue, header};
+use axum::response::Response;
+use axum::routing::{get, post};
+
+use crate::engine::inquiry::Inquiry;
+
+/// The page over one tenant's log. Reveals and searches are recorded under the inquiry's identity.
+pub fn router(inquiry: Inquiry) -> Router {
+    let mut router = Router::new();
+    for (path, media_type, content) in FILES {
+        router = router.route(path, get(([(header::CONTENT_TYPE, media_type)], content)));
+    }
+    router
+        .route("/api/overview", post(api::overview))
+        .route("/api/timeline", post(timeline::page))
+        .route("/api/call", post(timeline::call))
+        .route("/api/bytes", post(timeline::bytes))
+        .route("/api/person", post(api::person))
+        .route("/api/reveal", post(api::reveal))
+        .route("/api/verify", post(api::verify))
+        .route("/api/checkpoint", post(api::checkpoint))
+        .layer(axum::middleware::map_response(harden))
+        .with_state(Arc::new(inquiry))
+}
+
+async fn harden(mut response: Response) -> Response {
+    for (name, value) in HEADERS {
+        response
+            .headers_mut()
+            .insert(HeaderName::from_static(name), HeaderValue::from_static(value));
+    }
+    response
+}
+
+const FILES: [(&str, &str, &str); 8] = [
+    ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
+    ("/page.css", "text/css; charset=utf-8", include_str!("page/page.css")),
+    ("/icon.svg", "image/svg+xml", include_str!("page/icon.svg")),
+    ("/page.js", SCRIPT, include_str!("page/page.js")),
+    ("/charts.js", SCRIPT, include_str!("page/charts.js")),
+    ("/common.js", SCRIPT, include_str!("page/common.js")),
+    ("/person.js", SCRIPT, include_str!("page/person.js")),
+    ("/timeline.js", SCRIPT, include_str!("page/timeline.js")),
+];
+
+const SCRIPT: &str = "text/javascript; charset=utf-8";
+
+/// Trusted Types with no policy turns any attempt to parse text as HTML into an error.
+const HEADERS: [(&str, &str); 6] = [
+    (
+        "content-security-policy",
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+        connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+        require-trusted-types-for 'script'; trusted-types 'none'",
+    ),
+    ("cache-control", "no-store"),
+    ("cross-origin-opener-policy", "same-origin"),
+    ("cross-origin-resource-policy", "same-origin"),
+    ("referrer-policy", "same-origin"),
+    ("x-content-type-options", "nosniff"),
+];

@@ -1,0 +1,97 @@
+// The answers of ../api.rs.
+
+type Counts = Record<string, number>;
+
+interface Overview {
+  total: { events: Counts; hidden: Counts; flows: Record<string, Record<string, Counts>> };
+  /** By the hour since 1970. */
+  hidden: Record<string, Counts>;
+  extent: Extent | null;
+  may_reveal: boolean;
+}
+
+interface Extent {
+  key: string;
+  records: number;
+  bytes: number;
+  pruned_until: string | null;
+  chains: Record<string, { pruned: Mark; end: Mark }>;
+}
+
+interface Mark {
+  sequence: number;
+  hash: string;
+}
+
+interface Page {
+  calls: Call[];
+  /** Where the next page starts, and the time that the search had reached. */
+  next: { id: string; time: string } | null;
+}
+
+interface Call {
+  records: Shown[];
+  omitted: number;
+}
+
+interface Shown {
+  id: string;
+  header: Header;
+  /** Null once erased. */
+  text: string | null;
+  is_cut: boolean;
+  reason: string;
+  restored: { placeholder: string; kind: string; argument: string }[];
+}
+
+interface Header {
+  chain: number;
+  sequence: number;
+  time: string;
+  event: string;
+  scope?: string;
+  identity?: string;
+  server?: string;
+  method?: string;
+  tool?: string;
+  policy?: string;
+  report_only?: boolean;
+  fired?: { rule: string; kind: string; count: number }[];
+  restored?: Counts;
+  run?: { milliseconds: number; memory: number; tool_calls: number };
+  payload_size: number;
+}
+
+interface Exact {
+  text: string;
+  is_cut: boolean;
+}
+
+interface Trace {
+  in_clear: Sightings;
+  in_part: Sightings;
+  as_placeholder: Sightings;
+  as_related: Sightings;
+  written: Sightings;
+  sent: Sightings;
+  placeholders: string[];
+  related: string[];
+  coverage: { records: number; erased: number; damaged: number };
+}
+
+interface Sightings {
+  count: number;
+  places: { server: string; tool: string; argument: string; count: number; first: string; last: string; record: string; id: string }[];
+}
+
+/** Plain text, or a placeholder with its value if it has one. */
+interface Stretch {
+  text: string;
+  placeholder: string | null;
+  is_known: boolean;
+}
+
+interface Verdict {
+  verified: { records: number; chains: number; erased: number; pruned: number } | null;
+  fault: string | null;
+}

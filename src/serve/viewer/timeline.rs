@@ -1,0 +1,137 @@
+//! The timeline: records gathered into calls, a page at a time, with long payloads cut.
+
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::extract::State;
+use axum::response::Response;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::api::{Asked, answer};
+use crate::audit::{self, Filter, Header, Id, Reader, Record, Restored, harmless, readable};
+use crate::engine::inquiry::{Error, Inquiry};
+
+#[derive(Deserialize)]
+pub struct Position {
+    #[serde(default)]
+    filter: Filter,
+    before: Option<Id>,
+}
+
+/// The newest calls below a position. A search that finds too few in time says how far it got.
+pub async fn page(state: State<Arc<Inquiry>>, asked: Asked<Position>) -> Response {
+    answer(state, asked, |inquiry, Position { filter, before }| {
+        let reader = inquiry.reader();
+        let (mut found, mut seen) = (Vec::new(), HashSet::new());
+        let next =
+            reader.each_before(before, &filter, Some(Instant::now() + PATIENCE), |header| {
+                if header.call.is_some_and(|call| !seen.insert(call)) {
+                    return ControlFlow::Continue(());
+                }
+                if found.len() == PAGE {
+                    return ControlFlow::Break(());
+                }
+                found.push(header.clone());
+                ControlFlow::Continue(())
+            })?;
+        let calls = found.iter().map(|header| Call::around(reader, header));
+        Ok(json!({
+            "calls": calls.collect::<Result<Vec<_>, _>>()?,
+            "next": next.map(|id| json!({ "id": id, "time": id.time() })),
+        }))
+    })
+    .await
+}
+
+#[derive(Deserialize)]
+pub struct Chosen {
+    id: Id,
+}
+
+/// The call that a record belongs to.
+pub async fn call(state: State<Arc<Inquiry>>, asked: Asked<Chosen>) -> Response {
+    answer(state, asked, |inquiry, Chosen { id }| {
+        let record = inquiry.reader().record(id, 0)?.ok_or(Error::NoRecord)?;
+        Ok(Call::around(inquiry.reader(), &record.header)?)
+    })
+    .await
+}
+
+/// A payload as it was sent.
+pub async fn bytes(state: State<Arc<Inquiry>>, asked: Asked<Chosen>) -> Response {
+    answer(state, asked, |inquiry, Chosen { id }| {
+        let record = inquiry.reader().record(id, 2 << 20)?.ok_or(Error::NoRecord)?;
+        let payload = record.body().ok_or(Error::NoRecord)?.payload();
+        let is_cut = (payload.len() as u64) < record.header.payload_size;
+        Ok(json!({ "text": harmless(&String::from_utf8_lossy(payload)), "is_cut": is_cut }))
+    })
+    .await
+}
+
+#[derive(Serialize)]
+struct Call {
+    records: Vec<Shown>,
+    omitted: usize,
+}
+
+impl Call {
+    /// A record with the others of its call: the first few, and the last, which is the answer.
+    fn around(reader: &Reader, header: &Header) -> Result<Self, audit::Error> {
+        let mut ids = header.call.map_or(Ok(vec![header.id()]), |call| reader.ids_of(call))?;
+        let (total, mut position) = (ids.len(), 0);
+        ids.retain(|&id| {
+            position += 1;
+            position <= 4 || position + 2 > total || id == header.id()
+        });
+        let (mut records, mut omitted) = (Vec::new(), total - ids.len());
+        for id in ids {
+            match reader.record(id, 1 << 20) {
+                Ok(record) => {
+                    let record = record.filter(|record| record.header.call == header.call);
+                    records.extend(record.map(Shown::of));
+                }
+                Err(audit::Error::Tampered(_)) => omitted += 1,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Self { records, omitted })
+    }
+}
+
+#[derive(Serialize)]
+struct Shown {
+    id: Id,
+    header: Header,
+    text: Option<String>,
+    is_cut: bool,
+    reason: String,
+    restored: Vec<Restored>,
+}
+
+impl Shown {
+    fn of(record: Record) -> Self {
+        let text = record.body().map(|body| readable(body.payload()));
+        let start = |text: &str| harmless(&text[..text.floor_char_boundary(PREVIEW)]);
+        let mut details = record.body().map(|body| body.details()).unwrap_or_default();
+        details.restored.truncate(8);
+        Self {
+            id: record.header.id(),
+            is_cut: text.as_ref().is_some_and(|text| text.len() > PREVIEW),
+            text: text.as_deref().map(start),
+            reason: start(&details.reason),
+            restored: details.restored,
+            header: record.header,
+        }
+    }
+}
+
+/// How many calls make a page.
+const PAGE: usize = 25;
+
+/// How many bytes of a record's text the timeline shows.
+const PREVIEW: usize = 8000;
+
+const PATIENCE: Duration = Duration::from_millis(700);
