@@ -42,7 +42,7 @@ pub fn unpack(text: &str, mut scan: impl FnMut(&Unpacked)) {
             Run::new(bytes, range, &BASE64).unpack(&mut scan);
         }
     }
-    // Any run that is long enough covers four bytes that start at a multiple of eight.
+    // Any run that is long enough covers five bytes that start at a multiple of eight.
     let mut from = 0;
     while let Some(probe) = bytes.get(from..).and_then(probe_hex) {
         let range = hex_around(bytes, from + probe);
@@ -160,8 +160,8 @@ fn looks_like_base64(run: &[u8]) -> bool {
 fn probe_hex(bytes: &[u8]) -> Option<usize> {
     let class = |byte: u8| HEX_CLASSES[usize::from(byte)];
     let is_hit = |chunk: &[u8]| match *chunk {
-        // Three digits and a separator at least, as in `d 61`.
-        [a, b, c, d, ..] => class(a) + class(b) + class(c) + class(d) >= 10,
+        // Three digits and two separators at least, as in `d 61 `.
+        [a, b, c, d, e, ..] => class(a) + class(b) + class(c) + class(d) + class(e) >= 13,
         _ => false,
     };
     bytes.chunks(8).position(is_hit).map(|index| index * 8)
@@ -240,8 +240,7 @@ static BASE64: Alphabet = Alphabet::new(
 );
 static HEX: Alphabet = Alphabet::new(Encoding::Hex, 2, b"0123456789abcdef", b"0123456789ABCDEF");
 
-/// Three for a hex digit and two for a separator: a probe of four with no other byte sums to ten
-/// or more unless it is mostly separators.
+/// Three for a hex digit and two for a separator, to be summed over a probe.
 static HEX_CLASSES: [u8; 256] = {
     let mut classes = [0; 256];
     let mut byte = 0;

@@ -21,17 +21,29 @@ pub enum Cue {
     Strong,
 }
 
-/// The cue at the end of the text that leads up to a number.
+/// The cue right at the end of the text that leads up to a number.
+pub fn just_before(text: &str) -> Cue {
+    look_back(text, Cue::Weak)
+}
+
+/// The cue in the last few words of the text that leads up to a number.
 pub fn before(text: &str) -> Cue {
+    look_back(text, Cue::Distant)
+}
+
+/// Gives up once no cue as plain as `least` can come.
+fn look_back(text: &str, least: Cue) -> Cue {
     let text = &text[text.ceil_char_boundary(text.len().saturating_sub(REACH))..];
     // A label may stand on the line above its value.
-    let text = text.trim_end();
-    let line = text.rsplit_once('\n').map_or(text, |(_, line)| line);
-    let mut folded = String::new();
+    let text = text.trim_ascii_end();
+    let line = &text[memchr::memrchr(b'\n', text.as_bytes()).map_or(0, |at| at + 1)..];
     let mut is_near = true;
     let mut follows_number_word = false;
     let mut rest = line;
     for _ in 0..MOST_WORDS {
+        if !is_near && least > Cue::Distant {
+            break;
+        }
         let Some((word, ahead)) = last_word(rest) else { break };
         rest = ahead;
         if word.starts_with(is_unspaced) {
@@ -42,7 +54,7 @@ pub fn before(text: &str) -> Cue {
             }
             continue;
         }
-        let roles = VOCABULARY.roles(word, &mut folded);
+        let roles = VOCABULARY.roles(word);
         match roles {
             _ if roles & OWNER != 0 && follows_number_word && is_near => return Cue::Strong,
             _ if roles & STRONG != 0 && is_near => return Cue::Strong,
@@ -64,14 +76,14 @@ pub fn after(text: &str) -> Cue {
     let text = &text[..text.floor_char_boundary(REACH / 2)];
     let spaced = text.strip_prefix([' ', '\u{a0}']).unwrap_or(text);
     if spaced.starts_with(['€', '%', '£', '¥', '°'])
-        || VOCABULARY.lists.unspaced_unit.split(' ').any(|unit| spaced.starts_with(unit))
+        || (spaced.starts_with(is_unspaced) && VOCABULARY.roles_at_start(spaced) & UNIT != 0)
     {
         return Cue::Against;
     }
     let start = spaced.strip_prefix(['(', '-']).unwrap_or(spaced);
     let (word, rest) =
         start.split_at(start.find(|c: char| !c.is_alphabetic()).unwrap_or(start.len()));
-    let roles = VOCABULARY.roles(word, &mut String::new());
+    let roles = VOCABULARY.roles(word);
     match roles {
         // Then it is the label of what comes next.
         _ if rest.starts_with([':', '=', '_']) => Cue::None,
@@ -83,12 +95,11 @@ pub fn after(text: &str) -> Cue {
 
 /// Whether this text between two numbers makes a list of them: `, ` or ` ou au `.
 pub fn joins(between: &str) -> bool {
-    let mut folded = String::new();
     let mut words =
         between.split([' ', ',', ';', '/', '、', '，', '或']).filter(|word| !word.is_empty());
     between.len() <= 12
         && !between.trim().is_empty()
-        && words.all(|word| VOCABULARY.roles(word, &mut folded) & (JOINER | FILLER) != 0)
+        && words.all(|word| VOCABULARY.roles(word) & (JOINER | FILLER) != 0)
 }
 
 /// Whether a letter is of a script that is written without spaces.
@@ -111,25 +122,38 @@ fn last_word(text: &str) -> Option<(&str, &str)> {
     Some((&text[start..], &text[..start]))
 }
 
-struct Vocabulary {
-    words: HashMap<String, u16>,
-    lists: Lists,
-}
+/// The roles of each word, one bit for each list that it is in.
+struct Vocabulary(HashMap<Box<[u8]>, u16>);
 
 impl Vocabulary {
-    fn roles(&self, word: &str, folded: &mut String) -> u16 {
-        folded.clear();
-        fold_into(word, folded);
-        self.words.get(folded.as_str()).copied().unwrap_or(0)
+    fn roles(&self, word: &str) -> u16 {
+        let mut small = [0; LONGEST_WORD];
+        let Some(small) = small.get_mut(..word.len()) else { return 0 };
+        if word.is_ascii() {
+            small
+                .iter_mut()
+                .zip(word.bytes())
+                .for_each(|(to, byte)| *to = byte.to_ascii_lowercase());
+            return self.0.get(&*small).copied().unwrap_or(0);
+        }
+        let mut folded = String::new();
+        fold_into(word, &mut folded);
+        self.0.get(folded.as_bytes()).copied().unwrap_or(0)
+    }
+
+    /// The roles of the words of one to three Chinese characters that a text starts with.
+    fn roles_at_start(&self, text: &str) -> u16 {
+        let words = [3, 6, 9].into_iter().filter_map(|length| text.as_bytes().get(..length));
+        words.filter_map(|word| self.0.get(word)).fold(0, |all, roles| all | roles)
     }
 
     /// The last cue in a stretch of Chinese.
     fn unspaced(&self, text: &str) -> Cue {
-        let last = |list: &str| list.split(' ').filter_map(|word| text.rfind(word)).max();
-        match (last(&self.lists.unspaced), last(&self.lists.unspaced_other)) {
-            (None, None) => Cue::None,
-            (cue, other) if cue > other => Cue::Strong,
-            _ => Cue::Against,
+        let mut roles = text.char_indices().rev().map(|(at, _)| self.roles_at_start(&text[at..]));
+        match roles.find(|roles| roles & (STRONG | OTHER) != 0) {
+            Some(roles) if roles & STRONG != 0 => Cue::Strong,
+            Some(_) => Cue::Against,
+            None => Cue::None,
         }
     }
 }
@@ -146,9 +170,6 @@ struct Lists {
     joiner: String,
     other: String,
     unit: String,
-    unspaced: String,
-    unspaced_other: String,
-    unspaced_unit: String,
 }
 
 static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
@@ -167,10 +188,10 @@ static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
         (&lists.unit, UNIT),
     ] {
         for word in list.split_whitespace() {
-            *words.entry(word.to_owned()).or_default() |= role;
+            *words.entry(word.as_bytes().into()).or_default() |= role;
         }
     }
-    Vocabulary { words, lists }
+    Vocabulary(words)
 });
 
 const STRONG: u16 = 1;
@@ -186,3 +207,4 @@ const UNIT: u16 = 1 << 8;
 /// How many bytes, and how many words, a cue may lie before its number.
 const REACH: usize = 64;
 const MOST_WORDS: usize = 6;
+const LONGEST_WORD: usize = 16;

@@ -201,7 +201,10 @@ impl<'a> Search<'a> {
             {
                 Cue::Weak
             }
-            _ => cue::before(&self.text[..number.start]),
+            _ if number.is_grouped() || number.digits()[0] == b'0' => {
+                cue::before(&self.text[..number.start])
+            }
+            _ => cue::just_before(&self.text[..number.start]),
         }
     }
 
@@ -213,9 +216,10 @@ impl<'a> Search<'a> {
         }
         self.regions.iter().any(|plan| {
             let Some(significant) = national(digits, plan) else { return false };
-            let mut sizes: Vec<_> = number.sizes().collect();
-            sizes[0] = sizes[0].saturating_sub(digits.len() - significant.len());
-            sizes.retain(|&size| size > 0);
+            let mut sizes = number.sizes();
+            let first = sizes.next().unwrap_or(0).saturating_sub(digits.len() - significant.len());
+            let sizes: Vec<_> =
+                Some(first).filter(|&size| size > 0).into_iter().chain(sizes).collect();
             // Two groups are also an id and a count, unless a trunk prefix opens a long number.
             let is_telling = sizes.len() > 2 || (digits[0] == b'0' && digits.len() >= 10);
             is_telling && plan.groups_as(significant, &sizes)

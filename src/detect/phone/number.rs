@@ -41,8 +41,12 @@ impl Number {
             total += end - at;
             let (width, sign) = separator(&bytes[end..], is_open);
             is_open = (is_open && sign != b')') || sign == b'(';
-            number.groups[number.count] =
-                Group { end, size: (end - at) as u8, total: total as u8, sign };
+            number.groups[number.count] = Group {
+                end: (end - start) as u8,
+                size: (end - at) as u8,
+                total: total as u8,
+                sign,
+            };
             number.count += 1;
             if width == 0 {
                 return Some(number);
@@ -61,13 +65,7 @@ impl Number {
     }
 
     pub fn end(&self) -> usize {
-        self.groups[self.count - 1].end
-    }
-
-    /// Where the next number could start: past this one's first word.
-    pub fn first_word_end(&self) -> usize {
-        let mut groups = self.groups[..self.count].iter();
-        groups.find(|group| group.sign == b' ').map_or(self.end(), |group| group.end)
+        self.start + usize::from(self.groups[self.count - 1].end)
     }
 
     pub fn digits(&self) -> &[u8] {
@@ -159,7 +157,8 @@ impl Number {
 
 #[derive(Clone, Copy, Default)]
 struct Group {
-    end: usize,
+    /// Counted from the start of the number.
+    end: u8,
     size: u8,
     /// The digits up to and with this group.
     total: u8,

@@ -19,7 +19,7 @@ impl<T: Copy> Keywords<T> {
         for (index, (keyword, _)) in keywords.iter().enumerate() {
             let [a, b, c, ref rest @ ..] = *keyword.as_bytes() else { continue };
             // A short keyword is entered with each byte that could follow it.
-            for fourth in rest.first().map_or(0..=u8::MAX, |&fourth| fourth..=fourth) {
+            for fourth in rest.first().map_or(0..=7, |&fourth| fourth..=fourth) {
                 let group = hashed.entry(slot([a, b, c, fourth])).or_default();
                 if group.last() != Some(&index) {
                     group.push(index);
@@ -39,7 +39,7 @@ impl<T: Copy> Keywords<T> {
         Self { slots, groups: groups.into_iter().map(entries).collect() }
     }
 
-    /// Calls `found` with the offset of each keyword, in order. A text must not end in one of three.
+    /// Calls `found` with the offset of each keyword, in order. One of three bytes is missed at the very end.
     pub fn find(&self, bytes: &[u8], mut found: impl FnMut(usize, T)) {
         let mut from = 0;
         while let Some(at) = self.next_candidate(bytes, from) {
@@ -69,11 +69,12 @@ impl<T: Copy> Keywords<T> {
 
 #[inline]
 fn slot(start: [u8; 4]) -> usize {
-    let folded = u32::from_le_bytes(start) | 0x2020_2020;
+    // Without the bits for case, and with so little of the last byte that a short keyword fills few slots.
+    let folded = u32::from_le_bytes(start) & 0x07df_dfdf;
     (folded.wrapping_mul(0x9e37_79b1) >> (32 - SLOTS.ilog2())) as usize
 }
 
-const SLOTS: usize = 1 << 16;
+const SLOTS: usize = 1 << 15;
 
 #[cfg(test)]
 mod tests {

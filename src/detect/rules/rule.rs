@@ -69,10 +69,6 @@ impl Rule {
         start: usize,
         verdict: Option<Verdict>,
     ) -> Option<Finding> {
-        let is_labelled = verdict == Some(Verdict::Holds(self.kind));
-        if !self.cues.is_empty() && !is_labelled && !self.has_cue(text, start) {
-            return None;
-        }
         let range = self.matched(text, start)?;
         let (length, standing) = match self.validator {
             Some(validator) => validator.check(text, start, range.clone())?,
@@ -84,6 +80,10 @@ impl Rule {
             if goes_on(text.as_bytes(), range.end) || (is_bare && verdict == Some(Verdict::Other)) {
                 return None;
             }
+        }
+        let is_labelled = verdict == Some(Verdict::Holds(self.kind));
+        if !self.cues.is_empty() && !is_labelled && !self.has_cue(text, start) {
+            return None;
         }
         let decoded = decoded_value(text, range.clone(), self.kind);
         Some(Finding { range, kind: self.kind, rule: &self.id, standing, decoded })
