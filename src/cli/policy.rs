@@ -65,8 +65,7 @@ impl PolicyOptions {
 
     /// Reads every layer. What the user should know of them goes to standard error, now and later.
     pub fn source(&self, home: &Path) -> Result<Arc<Source>> {
-        let say = |notice: &str| drop(writeln!(io::stderr(), "standin: {notice}"));
-        Ok(Arc::new(Source::open(self.layers(home)?, say)?))
+        Ok(Arc::new(Source::open(self.layers(home)?, |notice| super::say(notice))?))
     }
 
     pub fn layers(&self, home: &Path) -> Result<Layers> {
@@ -218,7 +217,7 @@ impl Explain {
             None | Some("-") => drop(io::stdin().read_to_end(&mut bytes)?),
             Some(text) => return Ok(text.to_owned()),
         }
-        Ok(policy::decode(&bytes))
+        policy::decode(&bytes).context("the sample is not text")
     }
 
     fn explain(

@@ -11,6 +11,7 @@ use super::fold::fold_into;
 use super::layer::{DEEPEST, Layer, Pass};
 use super::merge::merge;
 use super::phone::{self, Plan};
+use super::precedence::{Strictness, settle};
 use super::rules::Rules;
 use super::{Context, Error, Field, Finding, Settings, Standing, Verdict, email};
 use crate::kind::Kind;
@@ -102,7 +103,8 @@ impl Detector {
     /// The values of `memory` in a text, in any disguise, and nothing else. They may overlap.
     pub fn recall(&self, text: &str, memory: &dyn super::Memory) -> Vec<Finding> {
         let (pass, mut findings) = (Pass::Known(memory), Vec::new());
-        Layer { detector: self, pass, text, fields: &[], depth: 0 }.scan(&mut findings);
+        Layer { detector: self, pass, text, fields: &[], depth: 0, strictness: None }
+            .scan(&mut findings);
         findings
     }
 
@@ -160,29 +162,31 @@ impl Detector {
         let mut echo = Echo::default();
         for part in parts.iter_mut() {
             u32::try_from(part.text.len()).map_err(|_| Error::TooLong)?;
-            self.run(Pass::New { secrets: context.secrets }, part);
+            self.run(Pass::New { secrets: context.secrets }, part, context.strictness);
             for found in part.findings.iter().filter(|found| found.standing == Standing::Sure) {
                 echo.add(found.kind, found.value(part.text));
             }
             if let Some(memory) = context.memory.filter(|memory| !memory.is_empty()) {
-                self.run(Pass::Known(memory), part);
+                self.run(Pass::Known(memory), part, context.strictness);
             }
         }
         if !echo.is_empty() {
-            parts.iter_mut().for_each(|part| self.run(Pass::Echo(&echo), part));
+            parts.iter_mut().for_each(|part| self.run(Pass::Echo(&echo), part, context.strictness));
         }
         Ok(())
     }
 
-    fn run(&self, pass: Pass, part: &mut Part) {
+    fn run(&self, pass: Pass, part: &mut Part, strictness: Option<Strictness>) {
         let Part { text, fields, findings, depth } = part;
         let earlier = findings.len();
-        if !(Layer { detector: self, pass, text, fields, depth: *depth }).scan(findings) {
+        if !(Layer { detector: self, pass, text, fields, depth: *depth, strictness }).scan(findings)
+        {
             *depth = 0;
         }
         if findings.len() > earlier {
             findings.retain(|found| self.wants(found.kind) || found.rule.starts_with("custom."));
             self.spare(text, findings);
+            settle(findings, strictness);
             merge(text, findings);
         }
     }

@@ -7,6 +7,7 @@ use memchr::memmem;
 use super::decode::{decoded_value, inline, packed};
 use super::echo::Echo;
 use super::merge::merge;
+use super::precedence::{Strictness, settle};
 use super::view::View;
 use super::{Decoded, Detector, Encoding, Field, Finding, Memory, Standing, Verdict};
 use super::{known, names};
@@ -38,6 +39,7 @@ pub struct Layer<'a> {
     pub fields: &'a [Field],
     /// How many more encodings may be taken off.
     pub depth: usize,
+    pub strictness: Option<Strictness<'a>>,
 }
 
 impl Layer<'_> {
@@ -146,6 +148,7 @@ impl Layer<'_> {
         let earlier = findings.len();
         Layer { text, fields: &fields, depth: self.depth - 1, ..*self }.scan(&mut findings);
         findings.drain(..earlier);
+        settle(&mut findings, self.strictness);
         merge(text, &mut findings);
         findings.retain_mut(|found| {
             let raw = view.raw(found.range.clone());
@@ -198,6 +201,7 @@ impl Layer<'_> {
             let fields = self.detector.fields(text);
             let mut findings = Vec::new();
             Layer { text, fields: &fields, depth: self.depth - 1, ..*self }.scan(&mut findings);
+            settle(&mut findings, self.strictness);
             merge(text, &mut findings);
             out.extend(findings.into_iter().map(|found| {
                 let value = found.value(text).to_owned();

@@ -14,6 +14,7 @@ mod memory;
 mod merge;
 mod names;
 mod phone;
+mod precedence;
 mod rules;
 mod seek;
 mod settings;

@@ -1,6 +1,7 @@
 //! What a detector is told to look for, and what can be wrong with that.
 
 use super::Memory;
+use super::precedence::Strictness;
 use crate::kind::Kind;
 
 /// What to look for. The default is every built-in kind but IP addresses.
@@ -52,6 +53,8 @@ pub struct Context<'a> {
     pub memory: Option<&'a dyn Memory>,
     /// Credentials that the server was given: see [`secrets_in`](super::secrets_in).
     pub secrets: &'a [String],
+    /// Decides the kind of findings that overlap. Without it, the longest does.
+    pub strictness: Option<Strictness<'a>>,
 }
 
 /// Why a detector could not be built, or could not scan. It never holds scanned text.

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::restore::{Destination, Usage};
 use super::{Fault, Pass, schema};
 use crate::json::{self, Edits, Shape, Value};
-use crate::quote::{self, Call, Language, Target};
+use crate::quote::{self, Call, Target};
 use crate::vault::Placeholder;
 
 /// What is known of the tool that is called.
@@ -115,12 +115,7 @@ impl<'json> Walk<'_, '_, 'json> {
             siblings: &siblings,
             description: &tool.description,
         };
-        let set: Option<Language> = self
-            .pass
-            .policy()
-            .language(route, &argument)
-            .and_then(|it| it.to_string().parse().ok());
-        set.into_iter().fold(quote::target(&call), Target::with_language)
+        self.pass.policy().target(route, &argument, quote::target(&call))
     }
 
     fn types(&self) -> schema::Types {

@@ -9,7 +9,7 @@ use super::{Fault, Pass, place};
 use crate::detect::{Context, Finding, Leaf, Standing};
 use crate::json::{Edits, Offsets, Shape, Value};
 use crate::kind::Kind;
-use crate::policy::Action;
+use crate::policy::{Action, Route};
 use crate::vault::{Placeholder, Sighting};
 
 /// How values are hidden.
@@ -143,13 +143,18 @@ impl Pass<'_> {
         scan: impl FnOnce(&crate::policy::Policy, &Context) -> Result<T, crate::detect::Error>,
     ) -> Result<T, Fault> {
         let (policy, secrets) = (self.report.policy.clone(), self.engine.secrets.read().clone());
+        let (server, tool) = (self.report.server.clone(), self.report.tool.clone());
+        let strictness =
+            |found: &Finding| policy.strictness(found, Route { server: &server, tool: &tool });
+        let context = Context { strictness: Some(&strictness), ..Context::default() };
         if hiding == Hiding::Blind {
-            return Ok(scan(&policy, &Context { memory: None, secrets: &[] })?);
+            return Ok(scan(&policy, &context)?);
         }
         // Earlier work of this pass may have taught the vault something.
         self.view = None;
         let view = self.view()?;
-        let findings = scan(&policy, &Context { memory: Some(view), secrets: &secrets })?;
+        let findings =
+            scan(&policy, &Context { memory: Some(view), secrets: &secrets, ..context })?;
         view.check()?;
         Ok(findings)
     }
@@ -248,6 +253,10 @@ impl Pass<'_> {
         }
         *self.report.fired.entry((finding.rule, finding.kind)).or_default() += 1;
         Ok(match action {
+            Action::Block if policy.is_report_only() => {
+                self.report.reason = format!("would be withheld: {}", Fault::Blocked(finding.kind));
+                None
+            }
             _ if policy.is_report_only() => None,
             Action::Tokenize if hiding == Hiding::Blind => Some(Action::Mask),
             action => Some(action),

@@ -25,7 +25,9 @@ pub fn settings(stack: &Stack) -> Settings {
     let routes = || rules().flat_map(|r| &r.settings).flat_map(|s| s.selector.samples());
     let is_hidden = |kind: &_| {
         let key = Key::Action(*kind);
-        routes().any(|route| stack.setting(key, route).value != Value::Action(Action::Pass))
+        // An address that passes is still found, so that the names in it are not hidden.
+        *kind == Kind::EMAIL
+            || routes().any(|route| stack.setting(key, route).value != Value::Action(Action::Pass))
     };
     let always: Vec<_> = rules().flat_map(|rules| rules.always.iter().cloned()).collect();
     let trusted = stack.trusted(Topic::Never).filter_map(|layer| layer.rules.never.as_ref());

@@ -17,7 +17,8 @@ pub struct Explained<'a> {
 impl Policy {
     /// Every value in `sample`, also those that the policy lets through.
     pub fn explain(&self, sample: &str, route: Route) -> Result<Vec<Explained<'_>>, detect::Error> {
-        let context = Context::default();
+        let strictness = |finding: &Finding| self.strictness(finding, route);
+        let context = Context { strictness: Some(&strictness), ..Context::default() };
         let hidden = self.detector().scan(sample, &context)?;
         let explained = |finding: Finding| Explained {
             action: self.decide_action(finding.kind, route),

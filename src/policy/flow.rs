@@ -6,7 +6,8 @@ use super::Policy;
 use super::layer::{Layer, Place, Topic};
 use super::selector::{Route, Selector};
 use super::setting::{Key, Value};
-use super::stack::{Decision, Stack};
+use super::stack::{Bound, Decision, Stack};
+use crate::detect::Finding;
 use crate::kind::Kind;
 
 /// A value about to be put into an argument.
@@ -99,6 +100,21 @@ pub fn decide<'a>(
         (!is_silent).then(|| (verdict, rule.span.clone()))
     };
     stack.decide(Topic::Restore, Verdict::Allow, ask, |value, than| value < than, overruled)
+}
+
+/// A layer that may not loosen flow rules must not get around them by finding the same text under
+/// a kind of its own. So where such a layer declares any, a kind with flow rules goes before it.
+pub fn must_keep_its_kind(stack: &Stack, finding: &Finding) -> bool {
+    let bound = || stack.layers().filter(|l| stack.bound(l.rank, Topic::Restore) != Bound::Free);
+    let declared = || bound().flat_map(|layer| &layer.rules.declared);
+    let is_theirs = declared().any(|&kind| kind == finding.kind)
+        && (finding.rule.contains("custom") || !Kind::BUILT_IN.contains(&finding.kind));
+    let mut verdicts = stack.layers().flat_map(|l| &l.rules.flows).flat_map(|rule| &rule.verdicts);
+    declared().next().is_some()
+        && !is_theirs
+        && verdicts.any(|&(kind, verdict)| {
+            verdict != Verdict::Allow && kind.is_none_or(|kind| kind == finding.kind)
+        })
 }
 
 impl Verdict {

@@ -67,6 +67,8 @@ pub struct Rules {
     pub regions: Option<Vec<String>>,
     /// `Some(None)` turns the neural tier off.
     pub neural: Option<Written<Option<String>>>,
+    /// The kinds of `custom` and `always`.
+    pub declared: Vec<Kind>,
     /// The kinds that rules speak of. Each must be built in or declared.
     pub mentioned: Vec<Written<Kind>>,
 }

@@ -33,9 +33,9 @@ pub use self::words::decode;
 use self::layer::{Layer, Topic};
 use self::setting::{Key, Value};
 use self::stack::Stack;
-use crate::detect::Detector;
+use crate::detect::{Detector, Finding};
 use crate::kind::Kind;
-use crate::quote::Language;
+use crate::quote::Target;
 
 /// The rules in force, from all layers.
 pub struct Policy {
@@ -84,16 +84,26 @@ impl Policy {
         })
     }
 
+    /// Orders findings that overlap: see [`crate::detect::Context::strictness`].
+    pub fn strictness(&self, finding: &Finding, route: Route) -> u8 {
+        match self.action(finding.kind, route) {
+            Action::Pass => 0,
+            action => 2 * action as u8 + u8::from(flow::must_keep_its_kind(&self.stack, finding)),
+        }
+    }
+
     /// Whether this is a built-in kind, or one that a layer declares.
     pub fn defines(&self, kind: Kind) -> bool {
         self.stack.kinds().contains(&kind)
     }
 
-    /// The language of an argument, where the policy sets one.
-    pub fn language(&self, route: Route, argument: &[&str]) -> Option<Language> {
-        let mut rules = self.stack.trusted(Topic::Language).rev().flat_map(|l| &l.rules.languages);
-        let rule = rules.find(|rule| rule.selector.covers(route, argument))?;
-        Some(rule.language)
+    /// What an argument is: as it was `guessed`, in the language that the policy sets, if any.
+    pub fn target(&self, route: Route, argument: &[&str], guessed: Target) -> Target {
+        let is_code = matches!(guessed, Target::Code(_) | Target::Unknown);
+        let rules = self.stack.trusted(Topic::Language).rev().flat_map(|l| &l.rules.languages);
+        let mut rules = rules.filter(|rule| is_code || !rule.selector.arguments.is_empty());
+        let rule = rules.find(|rule| rule.selector.covers(route, argument));
+        rule.map_or(guessed, |rule| guessed.with_language(rule.language))
     }
 
     /// Whether the tool is left out of lists, and calls to it refused.

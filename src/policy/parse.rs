@@ -163,7 +163,7 @@ impl Parser<'_, '_> {
                 everywhere,
                 size(1024..(1 << 31) + 1),
             );
-            self.number(limits.get("depth"), Key::Depth, everywhere, 8..100_001);
+            self.number(limits.get("depth"), Key::Depth, everywhere, 8..1025);
             self.number(limits.get("restored"), Key::Restored, everywhere, 0..u64::MAX);
         }
         if let Some(node) = root.get("audit") {
@@ -185,6 +185,7 @@ impl Parser<'_, '_> {
             let name = named.unwrap_or(Written { value: "HIDDEN".into(), span: node.span() });
             let values = [self.reader.values(table.get("values")), self.word_list(&table)].concat();
             if let Some(kind) = self.reader.kind(&name) {
+                self.rules.declared.push(kind);
                 self.rules.always.extend(values.into_iter().map(|value| (kind, value)));
             }
         }
@@ -224,6 +225,7 @@ impl Parser<'_, '_> {
             let rule =
                 CustomRule { kind, pattern, words, fields, examples, counter_examples, span };
             self.rules.custom.push(rule);
+            self.rules.declared.push(kind);
         }
     }
 

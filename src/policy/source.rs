@@ -200,8 +200,10 @@ impl Loader {
             return self.add(rank, &format!("preset {name}"), text, None);
         }
         let may_be_absent = rank < Rank::Named && !self.required.iter().any(|known| known == path);
-        match self.read(path) {
-            Ok(bytes) => self.add(rank, &name, &words::decode(&bytes), path.parent()),
+        let decode =
+            |bytes: Vec<u8>| words::decode(&bytes).ok_or(io::Error::other("it is not text"));
+        match self.read(path).and_then(decode) {
+            Ok(text) => self.add(rank, &name, &text, path.parent()),
             Err(error) if may_be_absent && is_absent(path, &error) => {}
             Err(error) => {
                 let help =

@@ -36,8 +36,7 @@ impl Stack {
     pub fn new(layers: Vec<Layer>) -> Result<Self, Error> {
         let (mut kinds, mut problems) = (Kind::BUILT_IN.to_vec(), Vec::new());
         for layer in &layers {
-            let custom = layer.rules.custom.iter().map(|rule| rule.kind);
-            for kind in custom.chain(layer.rules.always.iter().map(|(kind, _)| *kind)) {
+            for &kind in &layer.rules.declared {
                 if !kinds.contains(&kind) {
                     kinds.push(kind);
                 }

@@ -331,7 +331,7 @@ fn loosened(policy: &Policy) -> [bool; 13] {
         policy.retention().days == 1,
         policy.retention().bytes == 1_000_000,
         policy.check_flow(&secret).is_ok(),
-        policy.language(ANYWHERE, &["code"]).is_some(),
+        policy.target(ANYWHERE, &["code"], Target::Unknown) == Target::Value,
         policy.action(Kind::NAME, CRM) == Action::Pass,
     ]
 }

@@ -2,22 +2,18 @@
 
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use foldhash::HashSet;
 use unicode_normalization::UnicodeNormalization;
 
+use crate::charset::Charset;
+
 pub const WHERE: &str = "a word list's path starts from the folder of the policy file";
 
-/// The text of a file in UTF-8, UTF-16 or Windows-1252, with every line ended by `\n`.
-pub fn decode(bytes: &[u8]) -> String {
-    let text = match (Encoding::for_bom(bytes), bytes, std::str::from_utf8(bytes)) {
-        (Some((encoding, _)), ..) => encoding.decode(bytes).0,
-        (None, [1..=255, 0, ..], _) => UTF_16LE.decode(bytes).0,
-        (None, [0, 1..=255, ..], _) => UTF_16BE.decode(bytes).0,
-        (None, _, Ok(text)) => text.into(),
-        (None, _, Err(_)) => WINDOWS_1252.decode(bytes).0,
-    };
-    text.trim_end_matches('\u{1A}').replace("\r\n", "\n").replace('\r', "\n")
+/// The text of a file, with every line ended by `\n`. `None` if it is not text.
+pub fn decode(bytes: &[u8]) -> Option<String> {
+    let text = Charset::of(bytes)?.decode(bytes);
+    let text = text.trim_start_matches('\u{FEFF}').trim_end_matches('\u{1A}');
+    (!text.contains('\0')).then(|| text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// The distinct words of a list: its lines, or the named columns of a table. A fault comes with
@@ -28,13 +24,12 @@ pub fn read(
     columns: &[String],
 ) -> Result<Vec<String>, (String, String)> {
     let fault = |message: &str, help: &str| Err((message.to_owned(), help.to_owned()));
-    let text = decode(bytes);
-    if bytes.starts_with(b"PK\x03\x04") || text.contains('\0') {
+    let Some(text) = decode(bytes) else {
         return fault(
             "this word list is not text",
             "save it as CSV, or with one word on each line",
         );
-    }
+    };
     let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
     let is_table = ["csv", "tsv"].iter().any(|table| table.eq_ignore_ascii_case(extension));
     let words = match columns {
@@ -173,7 +168,7 @@ mod tests {
             "\u{FEFF}Zoé Brandt\r\n\r\nHolm, Ida".into(),
             "# ours\r Zoe\u{301}\u{A0} Brandt \r\"Holm, Ida\"\rZoé Brandt\r".into(),
             "Customer Name\nZoé Brandt;;\n;;\nN/A\nHolm, Ida;;\n".into(),
-            WINDOWS_1252.encode(clean).0.into(),
+            encoding_rs::WINDOWS_1252.encode(clean).0.into(),
             utf16(clean),
             utf16(&format!("\u{FEFF}{clean}")),
         ];

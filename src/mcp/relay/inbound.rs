@@ -11,7 +11,7 @@ use super::survey::{Binary, Survey};
 use super::{Draft, Relay, guarded};
 use crate::engine::{Fault, Pass, Tool};
 use crate::json::{Document, Edits, Value};
-use crate::quote;
+use crate::quote::{self, Target};
 
 impl Relay {
     pub(super) fn inbound(&self, message: Value, document: &Document) -> Vec<Draft> {
@@ -193,7 +193,8 @@ fn takes_code(tool: Value, pass: &Pass, relay: &Relay) -> bool {
         .collect();
     let arguments: Vec<_> = arguments.iter().map(|argument| &**argument).collect();
     let is_set = |argument: &&str| {
-        pass.policy().language(relay.origin(&name).route(), &[argument]).is_some()
+        pass.policy().target(relay.origin(&name).route(), &[argument], Target::Value)
+            != Target::Value
     };
     quote::takes_code(&name, &arguments) || arguments.iter().any(is_set)
 }
