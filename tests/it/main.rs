@@ -1,4 +1,4 @@
 //! Tests of the built binary, as its users run it. One crate, so that it links once.
-mod scan;
 mod policy;
+mod scan;
 mod support;

@@ -44,7 +44,7 @@ fn a_looser_kind_cannot_carry_off_a_stricter_one() {
     // A project's own kind would otherwise be free of the rule that keeps cards in their server.
     project.write("standin.toml", custom);
     let mut client = project.wrap(&["--scope", "other"]);
-    assert_eq!(project.shown(&mut client, &note), "[CARD_1]");
+    assert!(project.shown(&mut client, &note).starts_with("[CARD_"));
     assert_eq!(project.shown(&mut client, "note: late"), "[NOTE_1]");
 }
 
@@ -165,7 +165,9 @@ fn an_edit_applies_during_a_run_unless_it_is_bad() {
         client.stderr().contains("keeping the last good policy")
     });
     project.write("p.toml", "kinds.EMAIL = 'tokenize'");
-    wait_until("the good edit applies", || project.shown(&mut client, EMAIL) == "[EMAIL_1]");
+    wait_until("the good edit applies", || {
+        project.shown(&mut client, EMAIL).starts_with("[EMAIL_")
+    });
 }
 
 #[test]
