@@ -30,6 +30,7 @@ pub mod cli;
 mod code;
 mod detect;
 mod engine;
+mod install;
 mod json;
 mod kind;
 mod library;

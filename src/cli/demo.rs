@@ -2,7 +2,7 @@
 //!
 //! Only the model's lines are scripted. All that is shown as printed or seen came over MCP.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::{ExitCode, Stdio};
 
@@ -103,7 +103,7 @@ impl Client {
 }
 
 fn heading(text: &str) -> io::Result<()> {
-    let is_plain = !io::stdout().is_terminal() || std::env::var_os("NO_COLOR").is_some();
+    let is_plain = !super::is_coloured(&io::stdout());
     let (bold, reset) = if is_plain { ("", "") } else { ("\x1b[1m", "\x1b[0m") };
     writeln!(io::stdout(), "\n{bold}{text}{reset}")
 }

@@ -2,9 +2,12 @@
 
 mod audit;
 mod demo;
+mod doctor;
 mod filter;
 mod input;
+mod install;
 mod policy;
+mod remote;
 mod scan;
 mod scope;
 mod vault;
@@ -49,6 +52,9 @@ enum Command {
     Wrap(wrap::Arguments),
     /// Show what a sandbox prints beside what the model sees. It needs python3, and keeps nothing
     Demo,
+    Install(install::Install),
+    Uninstall(install::Uninstall),
+    Doctor(doctor::Arguments),
     Redact(filter::Redact),
     Restore(filter::Restore),
     Scan(scan::Arguments),
@@ -68,6 +74,9 @@ fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Wrap(arguments) => wrap::run(arguments),
         Command::Demo => demo::run(),
+        Command::Install(arguments) => install::install(arguments),
+        Command::Uninstall(arguments) => install::uninstall(arguments),
+        Command::Doctor(arguments) => doctor::run(arguments),
         Command::Redact(arguments) => filter::redact(arguments),
         Command::Restore(arguments) => filter::restore(arguments),
         Command::Scan(arguments) => scan::run(arguments),
@@ -94,6 +103,11 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 /// Writes a line to standard error, which may be closed.
 fn say(message: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "standin: {message}");
+}
+
+/// Whether what is written to `stream` may have colours.
+fn is_coloured(stream: &impl io::IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none()
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {

@@ -284,7 +284,7 @@ fn list_settings(out: &mut impl Write, policy: &Policy, route: Route) -> io::Res
 }
 
 fn show(problems: &[Problem], level: &Level) -> Result<()> {
-    let is_coloured = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let is_coloured = super::is_coloured(&io::stderr());
     let renderer = if is_coloured { Renderer::styled() } else { Renderer::plain() };
     for problem in problems {
         writeln!(io::stderr(), "{}\n", problem.annotated(level.clone(), &renderer))?;

@@ -6,22 +6,28 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 
+use super::remote::RemoteOptions;
 use super::scope::EngineOptions;
 use crate::detect;
 use crate::mcp::{Exit, Options, Relay, child, stdio};
 
 /// Run an MCP server, hiding people in all that it returns and restoring them in all that it is sent
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, group = clap::ArgGroup::new("server").required(true))]
 pub struct Arguments {
-    /// The server's name in the policy and the audit log [default: from the command]
+    /// The server's name in the policy and the audit log [default: from the command or host]
     #[arg(long)]
     name: Option<String>,
     /// The server's command and its arguments
-    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    #[arg(group = "server", trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<OsString>,
     #[command(flatten)]
     options: EngineOptions,
+    /// Marks an entry that `standin install` wrote, with what `uninstall` needs to know.
+    #[arg(long, hide = true, require_equals = true, num_args = 0..=1)]
+    installed: Option<Option<String>>,
+    #[command(flatten)]
+    remote: RemoteOptions,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
@@ -30,13 +36,22 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     engine.add_secrets(detect::secrets_in(
         std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))),
     ));
-    let name = arguments.name.unwrap_or_else(|| name_of(&arguments.command));
+    let remote = arguments.remote.open()?;
+    let host = remote.as_ref().map(|(_, host)| host.clone());
+    let name = arguments.name.or(host).unwrap_or_else(|| name_of(&arguments.command));
+    let limit = engine.policy().limits().message_bytes;
     super::block_on(async {
-        let (program, rest) = arguments.command.split_first().context("no command was given")?;
-        let mut command = Command::new(program);
-        command.args(rest);
-        let link = child::spawn(command, engine.policy().limits().message_bytes)
-            .with_context(|| format!("cannot start {}", program.display()))?;
+        let link = if let Some((remote, _)) = remote {
+            engine.add_secrets(remote.secrets());
+            remote.connect(limit)
+        } else {
+            let (program, rest) =
+                arguments.command.split_first().context("no command was given")?;
+            let mut command = Command::new(program);
+            command.args(rest);
+            child::spawn(command, limit)
+                .with_context(|| format!("cannot start {}", program.display()))?
+        };
         Ok(report(stdio::run(Relay::new(engine, Options::new(&name)), link).await?))
     })
 }
@@ -82,7 +97,8 @@ fn name_of(command: &[OsString]) -> String {
 const EXAMPLES: &str = "\
 Examples:
   standin wrap -- python execute_server.py
-  standin wrap --name db --policy strict -- uvx mcp-server-sqlite --db-path shop.db";
+  standin wrap --name db --policy strict -- uvx mcp-server-sqlite --db-path shop.db
+  standin wrap --url https://crm.example/mcp --header 'Authorization: Bearer ${CRM_TOKEN}'";
 
 #[cfg(test)]
 mod tests {

@@ -132,7 +132,11 @@ fn siblings_in<'a>(parent: Value<'a>, root: Value<'a>) -> Siblings<'a> {
         .take(MOST_SIBLINGS)
         .chain(top.take(MOST_SIBLINGS))
         .map(|(key, value)| (key.as_str(), value));
-    let items = parent
+    // What `stdin` is depends on the command beside it.
+    let is_command = |key: &Value| matches!(key.as_str().as_deref(), Some("command" | "argv"));
+    let command = parent.members().find(|(key, _)| is_command(key));
+    let items = command
+        .map_or(parent, |(_, words)| words)
         .items()
         .take(MOST_SIBLINGS)
         .enumerate()

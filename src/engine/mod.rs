@@ -128,9 +128,12 @@ pub const FILTER: Route = Route { server: "standin", tool: "" };
 
 /// The project: the working directory's git root, or else the directory.
 pub fn default_scope() -> Result<String, Fault> {
-    let folder = working_folder()?;
-    let root = folder.ancestors().find(|folder| folder.join(".git").exists());
-    Ok(root.unwrap_or(&folder).to_string_lossy().into_owned())
+    Ok(project_root(&working_folder()?).to_string_lossy().into_owned())
+}
+
+/// The git root around `folder`, or else the folder.
+pub fn project_root(folder: &Path) -> &Path {
+    folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder)
 }
 
 pub fn working_folder() -> Result<PathBuf, Fault> {

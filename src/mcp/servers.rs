@@ -143,10 +143,9 @@ fn server(fields: &Object, lookup: Lookup) -> Result<Server, Fault> {
             if field(fields, "envFile").is_some() {
                 return Err(Fault::EnvFile);
             }
-            let (program, arguments) = unwrapped(program, arguments(fields, lookup)?)?;
             let environment = pairs(fields, "env", lookup)?.into_iter().collect();
-            let folder = text("cwd")?.map(PathBuf::from);
-            Ok(Server::Command { program, arguments, environment, folder })
+            let (arguments, folder) = (arguments(fields, lookup)?, text("cwd")?.map(PathBuf::from));
+            unwrapped(Server::Command { program, arguments, environment, folder }, lookup)
         }
         (None, Some(_)) if text("type")?.as_deref() == Some("sse") => Err(Fault::OldTransport),
         (None, Some(url)) => Ok(Server::Url { url, headers: pairs(fields, "headers", lookup)? }),
@@ -154,17 +153,41 @@ fn server(fields: &Object, lookup: Lookup) -> Result<Server, Fault> {
     }
 }
 
-/// Takes `standin wrap --` off a command. Left on, it would hand over placeholders as data.
-fn unwrapped(program: String, arguments: Vec<String>) -> Result<(String, Vec<String>), Fault> {
+/// Takes `standin wrap` off a command. Left on, it would hand over placeholders as data.
+fn unwrapped(server: Server, lookup: Lookup) -> Result<Server, Fault> {
+    let Server::Command { program, arguments, environment, folder } = server.clone() else {
+        return Ok(server);
+    };
     if !is_standin(&program) || arguments.first().is_none_or(|first| first != "wrap") {
-        return Ok((program, arguments));
+        return Ok(server);
     }
+    let variable = |name: &str| {
+        environment.get(name).cloned().or_else(|| lookup(name)).ok_or(Fault::Unset(name.into()))
+    };
+    let (mut url, mut headers) = (None, Vec::new());
     let mut rest = &arguments[1..];
     loop {
         rest = match rest {
-            [option, _, after @ ..] if option == "--scope" || option == "--name" => after,
-            [dashes, program, after @ ..] if dashes == "--" => {
-                return Ok((program.clone(), after.to_vec()));
+            [] => return Ok(Server::Url { url: url.ok_or(Fault::Wrapped)?, headers }),
+            [marker, after @ ..] if marker.starts_with("--installed") => after,
+            [option, value, after @ ..] => {
+                match (option.as_str(), value.split_once([':', '='])) {
+                    ("--", _) => {
+                        let (program, arguments) = (value.clone(), after.to_vec());
+                        return Ok(Server::Command { program, arguments, environment, folder });
+                    }
+                    ("--scope" | "--name", _) => {}
+                    ("--url", _) => url = Some(value.clone()),
+                    ("--url-from", _) => url = Some(variable(value)?),
+                    ("--header", Some((name, text))) => {
+                        headers.push((name.into(), text.trim().into()))
+                    }
+                    ("--header-from", Some((name, from))) => {
+                        headers.push((name.into(), variable(from)?))
+                    }
+                    _ => return Err(Fault::Wrapped),
+                }
+                after
             }
             _ => return Err(Fault::Wrapped),
         };
@@ -345,6 +368,10 @@ mod tests {
             r#"{"command": "/b/standin", "args": ["wrap", "--scope", "s", "--", "x", "y"]}"#;
         assert_eq!(only(wrapped), Ok(command("x", &["y"])));
         assert_eq!(only(&wrapped.replace("--scope", "--policy")), Err(Fault::Wrapped));
+        let installed = r#"{"command": "standin", "env": {"U": "http://h", "K": "k"},
+            "args": ["wrap", "--installed=url", "--url-from", "U", "--header-from", "X=K"]}"#;
+        let headers = vec![("X".into(), "k".into())];
+        assert_eq!(only(installed), Ok(Server::Url { url: "http://h".into(), headers }));
         let text = r#"{"mcpServers": {
             "code": {"command": "standin", "args": ["code", "--servers", ".mcp.json"]},
             "off": {"command": "x", "disabled": true}}}"#;

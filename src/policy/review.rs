@@ -75,7 +75,7 @@ impl Policy {
     }
 
     /// What is said when this policy comes into force.
-    pub(super) fn notices(&self) -> Vec<String> {
+    pub fn notices(&self) -> Vec<String> {
         let mut notices: Vec<String> = self.overruled().iter().map(Problem::to_string).collect();
         if self.is_report_only() {
             let place = self.stack.setting(Key::ReportOnly, Route::default()).place;

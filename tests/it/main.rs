@@ -1,4 +1,6 @@
 //! Tests of the built binary, as its users run it. One crate, so that it links once.
 mod policy;
+#[cfg(unix)]
+mod install;
 mod scan;
 mod support;
