@@ -120,3 +120,33 @@ fn open_file(path: &Path) -> io::Result<Box<dyn Read>> {
 
 const PIECE: u64 = 4 << 20;
 const CONTEXT: usize = 4096;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn input(text: &str, limit: usize) -> (tempfile::NamedTempFile, Input) {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        let input = Input::open(Some(file.path()), limit).unwrap();
+        (file, input)
+    }
+
+    #[test]
+    fn every_piece_is_whole_lines_under_the_header() {
+        let text = "id,full_name\n".to_owned() + &"1,Zoé Vandenquist\n".repeat(500_000) + "2,last";
+        let ((_file, mut input), mut pieces) = (input(&text, usize::MAX), Vec::new());
+        while let Some(piece) = input.next_piece().unwrap() {
+            assert!(piece.text.starts_with("id,full_name\n"));
+            assert!(piece.text.lines().skip(1).all(|line| line == "1,Zoé Vandenquist" || line == "2,last"));
+            pieces.push(piece.text[piece.start..].to_owned());
+        }
+        assert!(pieces.len() == 3 && pieces.concat() == text);
+    }
+
+    #[test]
+    fn a_line_past_the_limit_is_refused() {
+        let (_file, mut input) = input(&"x".repeat(9 << 20), 5 << 20);
+        assert!(input.next_piece().is_err_and(|error| error.to_string().contains("longer than the limit")));
+    }
+}

@@ -33,9 +33,11 @@ impl Bench {
 
     fn call(&self, tool: &str, schema: Value, arguments: Value) -> Result<Value, String> {
         let (text, mut edits) = (arguments.to_string(), Edits::default());
-        let (document, known) = (Document::parse(&text, 8).unwrap(), Tool { schema, ..Tool::default() });
+        let (document, known) =
+            (Document::parse(&text, 8).unwrap(), Tool { schema, ..Tool::default() });
         let mut pass = self.engine.pass(Route { tool, ..FILTER });
-        pass.restore_json(document.root(), Purpose::Call(&known), &mut edits).map_err(|fault| fault.to_string())?;
+        pass.restore_json(document.root(), Purpose::Call(&known), &mut edits)
+            .map_err(|fault| fault.to_string())?;
         Ok(serde_json::from_str(&edits.apply(&text)).unwrap())
     }
 
@@ -67,9 +69,13 @@ fn a_look_alike_in_data_gets_a_placeholder_of_its_own() {
 fn a_loose_placeholder_restores_only_as_a_whole_argument() {
     let bench = Bench::new("");
     bench.redact("ada.moreau@example.com ben.sato@example.com");
-    let arguments = json!({"to": "EMAIL_1", "cc": "[email_1]", "note": "see EMAIL_1", "EMAIL_1": "EMAIL_9"});
+    let arguments =
+        json!({"to": "EMAIL_1", "cc": "[email_1]", "note": "see EMAIL_1", "EMAIL_1": "EMAIL_9"});
     let ada = "ada.moreau@example.com";
-    assert_eq!(bench.send(arguments), Ok(json!({"to": ada, "cc": ada, "note": "see EMAIL_1", "EMAIL_1": "EMAIL_9"})));
+    assert_eq!(
+        bench.send(arguments),
+        Ok(json!({"to": ada, "cc": ada, "note": "see EMAIL_1", "EMAIL_1": "EMAIL_9"}))
+    );
 
     assert_eq!(bench.redact("columns: ID, EMAIL_2"), "columns: ID, EMAIL_2");
     assert_eq!(bench.send(json!({"column": "EMAIL_2"})), Ok(json!({"column": "EMAIL_2"})));
@@ -90,7 +96,8 @@ fn an_invented_placeholder_is_refused_and_the_codes_own_is_not() {
 fn keys_and_strings_restore_at_any_depth() {
     let bench = Bench::new("");
     bench.redact("ada.moreau@example.com ben.sato@example.com");
-    let arguments = json!({"code": "notify('[EMAIL_1]')", "opts": {"cc": ["[EMAIL_2]"], "[EMAIL_1]": 1}});
+    let arguments =
+        json!({"code": "notify('[EMAIL_1]')", "opts": {"cc": ["[EMAIL_2]"], "[EMAIL_1]": 1}});
     let expected = json!({
         "code": "notify('ada.moreau@example.com')",
         "opts": {"cc": ["ben.sato@example.com"], "ada.moreau@example.com": 1},
@@ -101,10 +108,20 @@ fn keys_and_strings_restore_at_any_depth() {
 #[test]
 fn an_encoded_spelling_is_raw_only_in_its_own_kind_of_place() {
     let bench = Bench::new("");
-    let (url, blob) = ("GET /u?mail=ines.varga%40example.net", "blob=aW5lcy52YXJnYUBleGFtcGxlLm5ldA==");
-    assert_eq!([bench.redact(url), bench.redact(blob)], ["GET /u?mail=[EMAIL_1]", "blob=[EMAIL_1b]"]);
-    assert_eq!(bench.restore("/v?to=[EMAIL_1] blob=[EMAIL_1b]"), format!("/v?to=ines.varga%40example.net {blob}"));
-    assert_eq!(bench.restore("Mail [EMAIL_1] or [EMAIL_1b]"), "Mail ines.varga@example.net or ines.varga@example.net");
+    let (url, blob) =
+        ("GET /u?mail=ines.varga%40example.net", "blob=aW5lcy52YXJnYUBleGFtcGxlLm5ldA==");
+    assert_eq!(
+        [bench.redact(url), bench.redact(blob)],
+        ["GET /u?mail=[EMAIL_1]", "blob=[EMAIL_1b]"]
+    );
+    assert_eq!(
+        bench.restore("/v?to=[EMAIL_1] blob=[EMAIL_1b]"),
+        format!("/v?to=ines.varga%40example.net {blob}")
+    );
+    assert_eq!(
+        bench.restore("Mail [EMAIL_1] or [EMAIL_1b]"),
+        "Mail ines.varga@example.net or ines.varga@example.net"
+    );
 
     assert_eq!(bench.redact("ines.varga%40example.net"), "[EMAIL_1c]");
     let sent = bench.send(json!({"to": ["[EMAIL_1]", "[EMAIL_1b]", "[EMAIL_1c]"]}));
@@ -114,7 +131,10 @@ fn an_encoded_spelling_is_raw_only_in_its_own_kind_of_place() {
 #[test]
 fn a_number_goes_back_as_a_number_unless_a_string_is_wanted() {
     let bench = Bench::new("");
-    assert_eq!(bench.redact(r#"{"mobile": 4155550132, "phone": "2125550143"}"#), r#"{"mobile": "[PHONE_1]", "phone": "[PHONE_2]"}"#);
+    assert_eq!(
+        bench.redact(r#"{"mobile": 4155550132, "phone": "2125550143"}"#),
+        r#"{"mobile": "[PHONE_1]", "phone": "[PHONE_2]"}"#
+    );
     let schema = json!({"properties": {"text": {"type": "string"}, "number": {"type": "integer"}, "size": {"type": "integer"}}});
     let arguments = json!({"any": "[PHONE_1]", "text": "[PHONE_1]", "number": "[PHONE_2]", "other": "[PHONE_2]", "size": "7"});
     let expected = json!({"any": 4155550132_u64, "text": "4155550132", "number": 2125550143, "other": "2125550143", "size": 7});
@@ -124,21 +144,45 @@ fn a_number_goes_back_as_a_number_unless_a_string_is_wanted() {
 #[test]
 fn a_file_that_is_read_and_written_back_keeps_its_bytes() {
     let files = [
-        ("a.json", r#"[{"full_name": "Zo\u00e9 O'Dwyer", "mobile": 4155550132, "q": "ann%40example.org", "t": "[NAME_1]"}]"#),
+        (
+            "a.json",
+            r#"[{"full_name": "Zo\u00e9 O'Dwyer", "mobile": 4155550132, "q": "ann%40example.org", "t": "[NAME_1]"}]"#,
+        ),
         ("a.json", r#"{"body": "{\"full_name\": \"Zo\\u00e9 O'Dwyer\"}"}"#),
-        ("a.csv", "\u{feff}id,full_name,email\r\n1,\"Dwyer, Zoé \"\"Zo\"\"\",zo@example.org\r\n2,Sean O'Neil,\r\n"),
-        ("a.py", "ROW = {'full_name': 'Sean O\\'Neil', 'email': \"sean@example.org\"}  # by sean@example.org\nitems[NAME_1]\n"),
-        ("a.yaml", "full_name: Sean O'Neil\ncontact:\n  full_name: 'Sean O''Neil'\n  phone: +1 415-555-0132\n"),
+        (
+            "a.csv",
+            "\u{feff}id,full_name,email\r\n1,\"Dwyer, Zoé \"\"Zo\"\"\",zo@example.org\r\n2,Sean O'Neil,\r\n",
+        ),
+        (
+            "a.py",
+            "ROW = {'full_name': 'Sean O\\'Neil', 'email': \"sean@example.org\"}  # by sean@example.org\nitems[NAME_1]\n",
+        ),
+        (
+            "a.yaml",
+            "full_name: Sean O'Neil\ncontact:\n  full_name: 'Sean O''Neil'\n  phone: +1 415-555-0132\n",
+        ),
         ("a.toml", "full_name = \"Sean O'Neil\"\nemail = 'sean@example.org'\n"),
-        ("a.html", "<a href=\"mailto:sean%40example.org\">sean&#64;example.org</a> Sean O&#39;Neil"),
-        ("a.sql", "INSERT INTO people (full_name, email) VALUES ('Sean O''Neil', 'sean@example.org');\n"),
+        (
+            "a.html",
+            "<a href=\"mailto:sean%40example.org\">sean&#64;example.org</a> Sean O&#39;Neil",
+        ),
+        (
+            "a.sql",
+            "INSERT INTO people (full_name, email) VALUES ('Sean O''Neil', 'sean@example.org');\n",
+        ),
         (".env", "ADMIN=sean@example.org\nOWNER=\"Sean O'Neil\"\n"),
-        ("a.log", "sent {\"full_name\": \"Zo\\u00e9 O'Dwyer\"} to \x1b[1msean\x1b[0m@example.org c2VhbkBleGFtcGxlLm9yZw==\n"),
+        (
+            "a.log",
+            "sent {\"full_name\": \"Zo\\u00e9 O'Dwyer\"} to \x1b[1msean\x1b[0m@example.org c2VhbkBleGFtcGxlLm9yZw==\n",
+        ),
     ];
     let bench = Bench::new("");
     for (path, content) in files {
         let seen = bench.redact(content);
-        assert!(!seen.contains("Dwyer") && !seen.contains("Neil") && !seen.contains("sean"), "{seen}");
+        assert!(
+            !seen.contains("Dwyer") && !seen.contains("Neil") && !seen.contains("sean"),
+            "{seen}"
+        );
         let written = bench.call("write_file", Value::Null, json!({"path": path, "content": seen}));
         assert_eq!(written, Ok(json!({"path": path, "content": content})), "{seen}");
     }
@@ -156,18 +200,62 @@ fn a_masked_value_is_still_caught_later_and_never_restores() {
 fn blind_hiding_treats_a_known_value_like_any_other() {
     let bench = Bench::new("");
     bench.redact(r#"{"full_name": "Tirzé Vandenquist", "email": "known@example.org"}"#);
-    let printed = r#"{"full_name": "[NAME_1] [NAME_2]"} known@example.org other@example.org vandenquist"#;
+    let printed =
+        r#"{"full_name": "[NAME_1] [NAME_2]"} known@example.org other@example.org vandenquist"#;
     let seen = bench.engine.pass(FILTER).redact_text(printed, Hiding::Blind).unwrap();
     assert_eq!(seen, r#"{"full_name": "[NAME_1] [NAME_2]"} [EMAIL] [EMAIL] vandenquist"#);
 }
 
 /// Values in every spelling, look-alikes, and the punctuation that gives them a place.
 const FRAGMENTS: [&str; 48] = [
-    "ann.lee@example.org", "ANN.LEE@example.org", "ann.lee%40example.org", "ann.lee&#64;example.org", r"ann.lee\u0040example.org",
-    "YW5uLmxlZUBleGFtcGxlLm9yZw==", "ann.lee@exam...", "+1 415-555-0132", "4155550132", r#"{"mobile": 4155550132}"#, "Zoé Vandenquist",
-    r#"{"full_name": "Zo\u00e9 Vandenquist"}"#, "full_name: ", "\"full_name\": \"", "full_name,phone\n", "O'Neil", "[EMAIL_1]", r"\[NAME\_1\]",
-    "%5BEMAIL_1%5D", "hidden--email-1--", "[LITERAL_1]", "[PHONE_1b]", "EMAIL_1", "[NAME_", "1]", "[", "]", "{", "}", "\"", "'", "\\", "\\\"",
-    ": ", ",", "=", "/?q=", "<td>", "%", " ", " ", "\n", "\r\n", "\x1b[1m", "\u{200b}", "é", "请", ".0",
+    "ann.lee@example.org",
+    "ANN.LEE@example.org",
+    "ann.lee%40example.org",
+    "ann.lee&#64;example.org",
+    r"ann.lee\u0040example.org",
+    "YW5uLmxlZUBleGFtcGxlLm9yZw==",
+    "ann.lee@exam...",
+    "+1 415-555-0132",
+    "4155550132",
+    r#"{"mobile": 4155550132}"#,
+    "Zoé Vandenquist",
+    r#"{"full_name": "Zo\u00e9 Vandenquist"}"#,
+    "full_name: ",
+    "\"full_name\": \"",
+    "full_name,phone\n",
+    "O'Neil",
+    "[EMAIL_1]",
+    r"\[NAME\_1\]",
+    "%5BEMAIL_1%5D",
+    "hidden--email-1--",
+    "[LITERAL_1]",
+    "[PHONE_1b]",
+    "EMAIL_1",
+    "[NAME_",
+    "1]",
+    "[",
+    "]",
+    "{",
+    "}",
+    "\"",
+    "'",
+    "\\",
+    "\\\"",
+    ": ",
+    ",",
+    "=",
+    "/?q=",
+    "<td>",
+    "%",
+    " ",
+    " ",
+    "\n",
+    "\r\n",
+    "\x1b[1m",
+    "\u{200b}",
+    "é",
+    "请",
+    ".0",
 ];
 
 fn texts() -> impl Strategy<Value = String> {
@@ -175,9 +263,15 @@ fn texts() -> impl Strategy<Value = String> {
     prop::collection::vec(fragment, 0..12).prop_map(|fragments| fragments.concat())
 }
 
-fn check_all<S: Strategy>(cases: u32, strategy: S, check: impl Fn(&Bench, S::Value) -> Result<(), TestCaseError>) {
+fn check_all<S: Strategy>(
+    cases: u32,
+    strategy: S,
+    check: impl Fn(&Bench, S::Value) -> Result<(), TestCaseError>,
+) {
     let bench = Bench::new("");
-    proptest::test_runner::TestRunner::new(crate::seeded(cases)).run(&strategy, |value| check(&bench, value)).unwrap();
+    proptest::test_runner::TestRunner::new(crate::seeded(cases))
+        .run(&strategy, |value| check(&bench, value))
+        .unwrap();
 }
 
 #[test]
@@ -192,9 +286,14 @@ fn any_text_survives_the_round_trip() {
 #[test]
 fn redacted_json_is_still_json() {
     check_all(400, (texts(), texts()), |bench, (key, value)| {
-        let text = json!([{"full_name": value, "mobile": 4155550132_u64}, {key: [4155550132.0]}]).to_string();
+        let text = json!([{"full_name": value, "mobile": 4155550132_u64}, {key: [4155550132.0]}])
+            .to_string();
         let seen = bench.redact(&text);
-        prop_assert!(serde_json::from_str::<Value>(&seen).is_ok_and(|it| it[0]["mobile"].is_string()), "{}", seen);
+        prop_assert!(
+            serde_json::from_str::<Value>(&seen).is_ok_and(|it| it[0]["mobile"].is_string()),
+            "{}",
+            seen
+        );
         prop_assert_eq!(bench.restore(&seen), text);
         Ok(())
     });
@@ -206,7 +305,9 @@ fn redacted_csv_has_the_same_cells() {
         let mut table = csv::Writer::from_writer(b"full_name,note,email\n".to_vec());
         cells.chunks(3).for_each(|row| table.write_record(row).unwrap());
         let seen = bench.redact(&String::from_utf8(table.into_inner().unwrap()).unwrap());
-        let rows = csv::Reader::from_reader(seen.as_bytes()).into_records().map(|row| row.map_or(0, |row| row.len()));
+        let rows = csv::Reader::from_reader(seen.as_bytes())
+            .into_records()
+            .map(|row| row.map_or(0, |row| row.len()));
         prop_assert_eq!(rows.collect::<Vec<_>>(), [3, 3], "{}", seen);
         Ok(())
     });

@@ -4,3 +4,7 @@ mod policy;
 mod install;
 mod scan;
 mod support;
+mod commands;
+#[cfg(unix)]
+mod real;
+mod wrap;

@@ -69,7 +69,8 @@ impl Wire {
     /// A result as the client gets it.
     fn answer(&self, method: &str, result: Value) -> Value {
         self.ask(method, json!({"name": "tool"})).by_server();
-        self.server(json!({"jsonrpc": "2.0", "id": 1, "result": result})).by_client()["result"].take()
+        self.server(json!({"jsonrpc": "2.0", "id": 1, "result": result})).by_client()["result"]
+            .take()
     }
 
     fn learn(&self, text: &str) {
@@ -81,7 +82,11 @@ impl Wire {
 fn every_message() -> Vec<(Option<String>, Value)> {
     let samples: Vec<Value> = serde_json::from_str(include_str!("messages.json")).unwrap();
     let split = |mut sample: Value| (sample.as_object_mut().unwrap().remove("answers"), sample);
-    samples.into_iter().map(split).map(|(method, message)| (method.and_then(|it| it.as_str().map(String::from)), message)).collect()
+    samples
+        .into_iter()
+        .map(split)
+        .map(|(method, message)| (method.and_then(|it| it.as_str().map(String::from)), message))
+        .collect()
 }
 
 #[test]
@@ -91,7 +96,9 @@ fn a_value_planted_in_any_string_of_any_message_is_hidden() {
         let text = message.to_string();
         let document = Document::parse(&text, 64).unwrap();
         let is_token = |leaf: &crate::json::Value| leaf.raw().starts_with("\"token-");
-        for leaf in document.root().leaves().filter(|leaf| leaf.shape() == Shape::String && !is_token(leaf)) {
+        for leaf in
+            document.root().leaves().filter(|leaf| leaf.shape() == Shape::String && !is_token(leaf))
+        {
             planted += 1;
             let value = format!("planted{planted}@example.org");
             let mut edits = crate::json::Edits::default();
@@ -103,7 +110,10 @@ fn a_value_planted_in_any_string_of_any_message_is_hidden() {
     }
     assert!(planted > 500);
     for file in std::fs::read_dir(wire.bench.scratch.store.home()).unwrap() {
-        assert!(memchr::memmem::find(&std::fs::read(file.unwrap().path()).unwrap(), b"planted").is_none());
+        assert!(
+            memchr::memmem::find(&std::fs::read(file.unwrap().path()).unwrap(), b"planted")
+                .is_none()
+        );
     }
 }
 
@@ -112,11 +122,18 @@ fn protocol_state_passes_even_where_it_looks_like_a_known_value() {
     let wire = Wire::new("binary = 'pass'");
     wire.learn("phone: +1 415-555-0132");
     for (method, message) in every_message() {
-        let text = message.to_string().replace("token-", "token-ada.moreau@example.com-").replace("77777", "4155550132");
+        let text = message
+            .to_string()
+            .replace("token-", "token-ada.moreau@example.com-")
+            .replace("77777", "4155550132");
         method.iter().for_each(|method| drop(wire.ask(method, json!({"name": "tool"}))));
         let heard = wire.server(&text).by_client().to_string();
         assert_eq!(heard.matches(ADA).count(), text.matches(ADA).count(), "{heard}");
-        assert_eq!(heard.matches("4155550132").count(), text.matches("4155550132").count(), "{heard}");
+        assert_eq!(
+            heard.matches("4155550132").count(),
+            text.matches("4155550132").count(),
+            "{heard}"
+        );
     }
 }
 
@@ -126,7 +143,8 @@ fn only_the_values_change() {
     wire.ask("tools/call", json!({"name": "tool"}));
     let message = r#"{"result": {"z":1.10,"row":18446744073709551617,"by":"X","by":"\ud83d\u00e9 ada.moreau\u0040example.com\/",
         "structuredContent":{"id":"X","cursor":["X"],"X":NaN},"x-future":true}, "id":1,"jsonrpc":"2.0"}"#.replace('\n', "");
-    let expected = message.replace('X', "[EMAIL_1]").replace(r"ada.moreau\u0040example.com", "[EMAIL_1]");
+    let expected =
+        message.replace('X', "[EMAIL_1]").replace(r"ada.moreau\u0040example.com", "[EMAIL_1]");
     assert_eq!(wire.server(message.replace('X', ADA)).client, [expected]);
 
     let call = r#"{"id":2,"method":"x/novel","params":{"n":1e3,"to":"[EMAIL_1]","s":"\u00e9"},"jsonrpc":"2.0"}"#;
@@ -142,7 +160,10 @@ fn each_side_has_its_own_ids() {
     wire.client(json!({"jsonrpc": "2.0", "id": 1, "result": {}})).by_server();
     let greeting = wire.server(json!({"jsonrpc": "2.0", "id": "1", "result": {}})).by_client();
     assert!(greeting["result"]["instructions"].is_string());
-    assert_eq!(wire.server(json!({"jsonrpc": "2.0", "id": 1, "result": {}})).by_client()["result"], json!({}));
+    assert_eq!(
+        wire.server(json!({"jsonrpc": "2.0", "id": 1, "result": {}})).by_client()["result"],
+        json!({})
+    );
 
     let unasked = wire.server(json!({"jsonrpc": "2.0", "id": ADA, "result": {}}));
     assert!(unasked.client.is_empty() && unasked.log.contains("[EMAIL_1]"), "{unasked:?}");
@@ -156,7 +177,10 @@ fn the_model_is_told_in_instructions_and_on_tools_that_take_code() {
         assert_eq!(result["instructions"], format!("Ask [EMAIL_1]\n\n{}", guidance::GUIDANCE));
     }
     let tool = |name, argument: &str| json!({"name": name, "inputSchema": {"properties": {argument: {"type": "string"}}}});
-    let tools = wire.answer("tools/list", json!({"tools": [tool("run_python", "code"), tool("weather", "city")]}));
+    let tools = wire.answer(
+        "tools/list",
+        json!({"tools": [tool("run_python", "code"), tool("weather", "city")]}),
+    );
     assert_eq!(tools["tools"][0]["description"], guidance::GUIDANCE);
     assert_eq!(tools["tools"][1], tool("weather", "city"));
 }
@@ -165,10 +189,16 @@ fn the_model_is_told_in_instructions_and_on_tools_that_take_code() {
 fn a_number_is_restored_by_the_schema_that_the_server_gave() {
     let wire = Wire::new("");
     let schema = json!({"type": "object", "properties": {"tel": {"type": "integer"}}});
-    let tools = wire.answer("tools/list", json!({"tools": [{"name": "dial", "inputSchema": schema}]}));
-    assert_eq!(tools["tools"][0]["inputSchema"]["properties"]["tel"]["type"], json!(["integer", "string"]));
+    let tools =
+        wire.answer("tools/list", json!({"tools": [{"name": "dial", "inputSchema": schema}]}));
+    assert_eq!(
+        tools["tools"][0]["inputSchema"]["properties"]["tel"]["type"],
+        json!(["integer", "string"])
+    );
     wire.learn("phone: 4155550132");
-    let call = wire.ask("tools/call", json!({"name": "dial", "arguments": {"tel": "[PHONE_1]"}})).by_server();
+    let call = wire
+        .ask("tools/call", json!({"name": "dial", "arguments": {"tel": "[PHONE_1]"}}))
+        .by_server();
     assert_eq!(call["params"]["arguments"]["tel"], 4155550132_u64);
 }
 
@@ -177,24 +207,41 @@ fn a_refusal_is_a_tool_error_in_either_era() {
     let wire = Wire::new("");
     let mut params = json!({"name": "send", "arguments": {"to": "[EMAIL_7]"}});
     let refusal = wire.ask("tools/call", params.clone()).by_client();
-    assert_eq!((&refusal["result"]["isError"], &refusal["result"]["resultType"]), (&json!(true), &Value::Null));
+    assert_eq!(
+        (&refusal["result"]["isError"], &refusal["result"]["resultType"]),
+        (&json!(true), &Value::Null)
+    );
     params["_meta"] = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28"});
-    assert_eq!(wire.ask("tools/call", params.clone()).by_client()["result"]["resultType"], "complete");
+    assert_eq!(
+        wire.ask("tools/call", params.clone()).by_client()["result"]["resultType"],
+        "complete"
+    );
     assert_eq!(wire.ask("prompts/get", params).by_client()["error"]["code"], INVALID_PARAMS);
 }
 
 #[test]
 fn a_uri_stays_valid_and_comes_back_exactly() {
     let wire = Wire::new("");
-    let uris = [format!("users://{ADA}/profile"), "https://crm.example/u?mail=ben.sato%40example.com".into(), "tel:+14155550132".into()];
+    let uris = [
+        format!("users://{ADA}/profile"),
+        "https://crm.example/u?mail=ben.sato%40example.com".into(),
+        "tel:+14155550132".into(),
+    ];
     let resources: Vec<_> = uris.iter().map(|uri| json!({"uri": uri, "name": "user"})).collect();
-    let listed = wire.answer("resources/list", json!({"resources": resources, "cacheScope": "public"}));
+    let listed =
+        wire.answer("resources/list", json!({"resources": resources, "cacheScope": "public"}));
     assert_eq!(listed["cacheScope"], "private");
     for (resource, uri) in listed["resources"].as_array().unwrap().iter().zip(uris) {
         let seen = url::Url::parse(resource["uri"].as_str().unwrap()).unwrap();
         assert_ne!(seen.as_str(), uri);
-        assert_eq!(wire.ask("resources/read", json!({"uri": seen.as_str()})).by_server()["params"]["uri"], uri);
-        let listen = wire.ask("subscriptions/listen", json!({"notifications": {"resourceSubscriptions": [seen.as_str()]}}));
+        assert_eq!(
+            wire.ask("resources/read", json!({"uri": seen.as_str()})).by_server()["params"]["uri"],
+            uri
+        );
+        let listen = wire.ask(
+            "subscriptions/listen",
+            json!({"notifications": {"resourceSubscriptions": [seen.as_str()]}}),
+        );
         assert_eq!(listen.by_server()["params"]["notifications"]["resourceSubscriptions"][0], uri);
     }
 }
@@ -214,8 +261,15 @@ fn text_in_a_blob_is_redacted_and_other_bytes_are_withheld() {
     let redacted = json!(STANDARD.encode("id,email\n1,[EMAIL_1]\n"));
 
     let seen = Wire::new("").answer("tools/call", result.clone());
-    assert_eq!([&seen["content"][0]["resource"]["blob"], &seen["structuredContent"]["again"]["data"]], [&redacted; 2]);
-    for notice in [&seen["content"][1]["text"], &seen["content"][2]["resource"]["text"], &seen["structuredContent"]["chart"]] {
+    assert_eq!(
+        [&seen["content"][0]["resource"]["blob"], &seen["structuredContent"]["again"]["data"]],
+        [&redacted; 2]
+    );
+    for notice in [
+        &seen["content"][1]["text"],
+        &seen["content"][2]["resource"]["text"],
+        &seen["structuredContent"]["chart"],
+    ] {
         assert!(notice.as_str().unwrap().contains("--pass-binary"));
     }
     assert!(!seen.to_string().contains(&image));
@@ -232,14 +286,24 @@ fn a_sampling_reply_restores_only_what_its_request_showed() {
     let reply = json!({"role": "assistant", "model": "m", "content": {"type": "text", "text": "[EMAIL_1] [EMAIL_2]"}});
     let expected = format!("{ADA} [EMAIL_2]");
 
-    wire.server(json!({"jsonrpc": "2.0", "id": 5, "method": "sampling/createMessage", "params": params}));
+    wire.server(
+        json!({"jsonrpc": "2.0", "id": 5, "method": "sampling/createMessage", "params": params}),
+    );
     let heard = wire.client(json!({"jsonrpc": "2.0", "id": 5, "result": reply})).by_server();
     assert_eq!(heard["result"]["content"]["text"], expected);
 
     let requests = json!({"a": {"method": "sampling/createMessage", "params": params}});
-    wire.answer("tools/call", json!({"resultType": "input_required", "inputRequests": requests, "requestState": "s"}));
+    wire.answer(
+        "tools/call",
+        json!({"resultType": "input_required", "inputRequests": requests, "requestState": "s"}),
+    );
     let responses = json!({"a": reply, "b": {"action": "accept", "content": {"to": "[EMAIL_2]"}}});
-    let retry = wire.ask("tools/call", json!({"name": "tool", "requestState": "s", "inputResponses": responses})).by_server();
+    let retry = wire
+        .ask(
+            "tools/call",
+            json!({"name": "tool", "requestState": "s", "inputResponses": responses}),
+        )
+        .by_server();
     assert_eq!(retry["params"]["inputResponses"]["a"]["content"]["text"], expected);
     assert_eq!(retry["params"]["inputResponses"]["b"]["content"]["to"], BEN);
 }
@@ -250,14 +314,19 @@ fn a_tools_policy_follows_its_task_its_progress_and_its_late_answer() {
     let content = json!([{"type": "text", "text": ADA}]);
     wire.answer("tools/call", json!({"task": {"taskId": "t", "status": "working"}}));
     wire.ask("tasks/result", json!({"taskId": "t"}));
-    let result = wire.server(json!({"jsonrpc": "2.0", "id": 1, "result": {"content": content}})).by_client();
+    let result =
+        wire.server(json!({"jsonrpc": "2.0", "id": 1, "result": {"content": content}})).by_client();
     assert_eq!(result["result"]["content"][0]["text"], "[EMAIL]");
 
     wire.ask("tools/call", json!({"name": "tool", "_meta": {"progressToken": 3}}));
     let progress = json!({"jsonrpc": "2.0", "method": "notifications/progress", "params": {"progressToken": 3, "message": ADA}});
     assert_eq!(wire.server(progress).by_client()["params"]["message"], "[EMAIL]");
-    wire.client(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}})).by_server();
-    let late = wire.server(json!({"jsonrpc": "2.0", "id": 1, "result": {"content": content}})).by_client();
+    wire.client(
+        json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}),
+    )
+    .by_server();
+    let late =
+        wire.server(json!({"jsonrpc": "2.0", "id": 1, "result": {"content": content}})).by_client();
     assert_eq!(late["result"]["content"][0]["text"], "[EMAIL]");
 }
 
@@ -280,14 +349,25 @@ fn a_message_that_cannot_be_inspected_fails_its_own_call() {
     let wire = Wire::new("limits = { message = 2048, depth = 16 }");
     let deep = format!("{}\"{ADA}\"{}", "[".repeat(20), "]".repeat(20));
     let large = format!("\"{ADA}{}\"", " ".repeat(3000));
-    for (body, cause) in [(deep.as_str(), "16 levels"), (&large, "2048 bytes"), ("{'to': 1}", "not valid JSON")] {
+    for (body, cause) in
+        [(deep.as_str(), "16 levels"), (&large, "2048 bytes"), ("{'to': 1}", "not valid JSON")]
+    {
         wire.ask("tools/call", json!({"name": "tool"}));
-        let answer = wire.server(format!(r#"{{"jsonrpc":"2.0","result":{body},"id":1}}"#)).by_client().to_string();
-        assert!(answer.contains(cause) && answer.contains("isError") && !answer.contains(ADA), "{answer}");
+        let answer = wire
+            .server(format!(r#"{{"jsonrpc":"2.0","result":{body},"id":1}}"#))
+            .by_client()
+            .to_string();
+        assert!(
+            answer.contains(cause) && answer.contains("isError") && !answer.contains(ADA),
+            "{answer}"
+        );
 
         let request = format!(r#"{{"jsonrpc":"2.0","method":"x","params":{body},"id":2}}"#);
         for error in [wire.client(&request).by_client(), wire.server(&request).by_server()] {
-            assert!(error["id"] == 2 && error["error"]["message"].as_str().unwrap().contains(cause), "{error}");
+            assert!(
+                error["id"] == 2 && error["error"]["message"].as_str().unwrap().contains(cause),
+                "{error}"
+            );
         }
     }
     assert_eq!(wire.answer("tools/call", json!({"to": ADA})), json!({"to": "[EMAIL_1]"}));
@@ -298,8 +378,16 @@ fn when_the_vault_fails_the_client_gets_an_error_and_no_content() {
     let wire = Wire::new("");
     let database = wire.bench.scratch.store.database(&crate::vault::SCHEMA).unwrap();
     database.write("test", |tx| tx.execute("ALTER TABLE entries RENAME TO away", &[])).unwrap();
-    let result = wire.answer("tools/call", json!({"content": [{"type": "text", "text": format!("secret plan of {ADA}")}]}));
-    assert!(result["isError"] == true && result.to_string().contains("vault") && !result.to_string().contains("plan"), "{result}");
+    let result = wire.answer(
+        "tools/call",
+        json!({"content": [{"type": "text", "text": format!("secret plan of {ADA}")}]}),
+    );
+    assert!(
+        result["isError"] == true
+            && result.to_string().contains("vault")
+            && !result.to_string().contains("plan"),
+        "{result}"
+    );
     let log = Heard::of(wire.relay.handle_event(&ServerEvent::Stray(ADA.into()))).log;
     assert!(log.contains("withheld") && !log.contains(ADA), "{log}");
 
@@ -312,7 +400,14 @@ fn an_exit_fails_the_calls_that_are_still_awaited() {
     let wire = Wire::new("");
     wire.ask("tools/call", json!({"name": "tool"}));
     wire.client(json!({"jsonrpc": "2.0", "id": 2, "method": "ping"}));
-    wire.client(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 2}}));
-    let error = Heard::of(wire.relay.handle_event(&ServerEvent::Exit(Exit::Died("it ended".into())))).by_client();
-    assert_eq!((&error["id"], &error["error"]["message"]), (&json!(1), &json!("standin got no answer: it ended.")));
+    wire.client(
+        json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 2}}),
+    );
+    let error =
+        Heard::of(wire.relay.handle_event(&ServerEvent::Exit(Exit::Died("it ended".into()))))
+            .by_client();
+    assert_eq!(
+        (&error["id"], &error["error"]["message"]),
+        (&json!(1), &json!("standin got no answer: it ended."))
+    );
 }
