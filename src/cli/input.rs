@@ -138,7 +138,13 @@ mod tests {
         let ((_file, mut input), mut pieces) = (input(&text, usize::MAX), Vec::new());
         while let Some(piece) = input.next_piece().unwrap() {
             assert!(piece.text.starts_with("id,full_name\n"));
-            assert!(piece.text.lines().skip(1).all(|line| line == "1,Zoé Vandenquist" || line == "2,last"));
+            assert!(
+                piece
+                    .text
+                    .lines()
+                    .skip(1)
+                    .all(|line| line == "1,Zoé Vandenquist" || line == "2,last")
+            );
             pieces.push(piece.text[piece.start..].to_owned());
         }
         assert!(pieces.len() == 3 && pieces.concat() == text);
@@ -147,6 +153,10 @@ mod tests {
     #[test]
     fn a_line_past_the_limit_is_refused() {
         let (_file, mut input) = input(&"x".repeat(9 << 20), 5 << 20);
-        assert!(input.next_piece().is_err_and(|error| error.to_string().contains("longer than the limit")));
+        assert!(
+            input
+                .next_piece()
+                .is_err_and(|error| error.to_string().contains("longer than the limit"))
+        );
     }
 }

@@ -14,8 +14,13 @@ fn restore_undoes_redact() {
     assert_eq!(project.succeeds(&["restore"], seen), text);
     assert_eq!(project.succeeds(&["redact"], ""), "");
 
-    assert!(project.fails(&["restore"], "[NAME_1] [NAME_9]").contains("[NAME_9] is not a placeholder"));
-    assert_eq!(project.succeeds(&["restore", "--keep-unknown"], "[NAME_1] [NAME_9]"), "Zoé O’Dwyer [NAME_9]");
+    assert!(
+        project.fails(&["restore"], "[NAME_1] [NAME_9]").contains("[NAME_9] is not a placeholder")
+    );
+    assert_eq!(
+        project.succeeds(&["restore", "--keep-unknown"], "[NAME_1] [NAME_9]"),
+        "Zoé O’Dwyer [NAME_9]"
+    );
 }
 
 #[test]
@@ -24,7 +29,9 @@ fn a_file_reads_the_same_however_a_spreadsheet_saved_it() {
     let wide = || "\u{feff}".encode_utf16().chain(TABLE.encode_utf16());
     let little: Vec<u8> = wide().flat_map(u16::to_le_bytes).collect();
     let big: Vec<u8> = wide().flat_map(u16::to_be_bytes).collect();
-    for bytes in [TABLE.as_bytes(), &little, &little[2..], &big, &encoding_rs::WINDOWS_1252.encode(TABLE).0] {
+    for bytes in
+        [TABLE.as_bytes(), &little, &little[2..], &big, &encoding_rs::WINDOWS_1252.encode(TABLE).0]
+    {
         project.write("table.csv", bytes);
         assert_eq!(project.succeeds(&["redact", "table.csv"], ""), REDACTED);
     }
@@ -36,7 +43,9 @@ fn a_file_reads_the_same_however_a_spreadsheet_saved_it() {
 #[test]
 fn the_scope_is_the_git_root() {
     let project = Project::new();
-    [".git", "src"].into_iter().for_each(|folder| std::fs::create_dir(project.path(folder)).unwrap());
+    [".git", "src"]
+        .into_iter()
+        .for_each(|folder| std::fs::create_dir(project.path(folder)).unwrap());
     project.succeeds(&["redact"], TABLE);
     let inside = feed(project.standin(&["restore"]).current_dir(project.path("src")), b"[EMAIL_1]");
     assert_eq!(inside.stdout, b"zoe.odwyer@example.org");
@@ -52,7 +61,10 @@ fn an_allowed_value_is_shown_and_still_restores() {
     assert_eq!(project.succeeds(&["redact"], TABLE), REDACTED.replace("[NAME_1]", "Zoé O’Dwyer"));
     assert_eq!(project.succeeds(&["restore"], REDACTED), TABLE);
     let stats = project.succeeds(&["vault", "stats"], "");
-    assert!(stats.contains("2 values") && stats.contains("allowed") && !stats.contains("Dwyer"), "{stats}");
+    assert!(
+        stats.contains("2 values") && stats.contains("allowed") && !stats.contains("Dwyer"),
+        "{stats}"
+    );
 }
 
 #[test]
@@ -61,7 +73,10 @@ fn forgetting_takes_every_spelling_in_every_scope() {
     let text = "+1 415-555-0132, (415) 555-0132, ann@example.org";
     assert_eq!(project.succeeds(&["redact"], text), "[PHONE_1], [PHONE_1b], [EMAIL_1]");
     project.succeeds(&["redact", "--scope", "other"], text);
-    assert_eq!(project.succeeds(&["vault", "forget", "-"], "415 555 0132\r\n"), "Forgot 4 spellings.\n");
+    assert_eq!(
+        project.succeeds(&["vault", "forget", "-"], "415 555 0132\r\n"),
+        "Forgot 4 spellings.\n"
+    );
     assert!(project.fails(&["restore"], "[PHONE_1b]").contains("forgotten"));
     assert!(project.fails(&["vault", "forget", "415 555 0132"], "").contains("no such value"));
     assert_eq!(project.succeeds(&["redact"], text), "[PHONE_3], [PHONE_3b], [EMAIL_1]");
@@ -82,7 +97,10 @@ fn a_rotated_key_opens_the_vault_and_the_old_one_does_not() {
     assert_eq!(project.succeeds(&["restore"], REDACTED), TABLE);
 
     let with = |key: &str, arguments: &[&str], next: &str| {
-        let output = feed(project.standin(arguments).env("STANDIN_KEY", key).env("STANDIN_NEW_KEY", next), b"[NAME_1]");
+        let output = feed(
+            project.standin(arguments).env("STANDIN_KEY", key).env("STANDIN_NEW_KEY", next),
+            b"[NAME_1]",
+        );
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
     };
     let (current, next) = (std::fs::read_to_string(&key).unwrap(), "cd".repeat(32));
@@ -97,13 +115,20 @@ fn a_rotated_key_opens_the_vault_and_the_old_one_does_not() {
 fn a_missing_key_or_a_damaged_file_is_an_error_that_changes_nothing() {
     let project = Project::new();
     project.succeeds(&["redact"], TABLE);
-    for (name, damage, cause) in [("key", None, "is missing"), ("vault.db", Some(""), "damaged"), ("vault.db", Some("junk"), "damaged")] {
+    for (name, damage, cause) in [
+        ("key", None, "is missing"),
+        ("vault.db", Some(""), "damaged"),
+        ("vault.db", Some("junk"), "damaged"),
+    ] {
         let path = project.home().join(name);
         let whole = std::fs::read(&path).unwrap();
         std::fs::rename(&path, project.path("kept")).unwrap();
         damage.into_iter().for_each(|content| std::fs::write(&path, content.repeat(2000)).unwrap());
         assert!(project.fails(&["redact"], TABLE).contains(cause), "{name}");
-        assert_eq!(std::fs::read(&path).ok(), damage.map(|content| content.repeat(2000).into_bytes()));
+        assert_eq!(
+            std::fs::read(&path).ok(),
+            damage.map(|content| content.repeat(2000).into_bytes())
+        );
         std::fs::write(&path, whole).unwrap();
     }
     assert_eq!(project.succeeds(&["restore"], REDACTED), TABLE);
@@ -121,6 +146,11 @@ fn a_deleted_vault_gives_no_old_number_a_new_meaning() {
 fn the_demo_shows_both_sides_and_keeps_nothing() {
     let project = Project::new();
     let shown = project.succeeds(&["demo"], "");
-    assert!(shown.contains("Dear Maeve O'Dwyer,") && shown.contains("'email': '[EMAIL_2]'") && shown.contains("refused"), "{shown}");
+    assert!(
+        shown.contains("Dear Maeve O'Dwyer,")
+            && shown.contains("'email': '[EMAIL_2]'")
+            && shown.contains("refused"),
+        "{shown}"
+    );
     assert!(!project.home().exists());
 }

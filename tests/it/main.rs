@@ -7,4 +7,6 @@ mod support;
 mod commands;
 #[cfg(unix)]
 mod real;
+mod scan;
+mod support;
 mod wrap;

@@ -32,14 +32,21 @@ impl Session {
                 command.arg(source("tests/clients/client.py"));
             }
             Sdk::TypeScript(major) => {
-                std::os::unix::fs::symlink(installed("node/node_modules"), project.path("node_modules")).unwrap();
-                std::fs::copy(source("tests/clients/client.mjs"), project.path("client.mjs")).unwrap();
+                std::os::unix::fs::symlink(
+                    installed("node/node_modules"),
+                    project.path("node_modules"),
+                )
+                .unwrap();
+                std::fs::copy(source("tests/clients/client.mjs"), project.path("client.mjs"))
+                    .unwrap();
                 command = project.program("node");
                 command.args(["client.mjs", &major.to_string()]);
             }
         }
         // One server keeps its code in a file of a fixed name.
-        let mut client = Client::start(command.env("TMPDIR", project.path("")).args([STANDIN, "wrap", "--"]).args(server));
+        let mut client = Client::start(
+            command.env("TMPDIR", project.path("")).args([STANDIN, "wrap", "--"]).args(server),
+        );
         let greeting = client.receive().unwrap_or_else(|| panic!("{sdk:?}: {}", client.stderr()));
         Self { client, greeting }
     }
@@ -53,7 +60,12 @@ impl Session {
 
     fn text(&mut self, name: &str, arguments: Value) -> String {
         let result = self.call(name, arguments);
-        result["content"].as_array().unwrap().iter().filter_map(|block| block["text"].as_str()).collect()
+        result["content"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter_map(|block| block["text"].as_str())
+            .collect()
     }
 
     /// Everything that reached the client, its standard error included.
@@ -66,9 +78,17 @@ impl Session {
 /// A project with the table as `customers.csv` and in `shop.db`, and the table's rows.
 fn shop() -> (Project, Vec<std::collections::HashMap<String, String>>) {
     let project = Project::new();
-    let table = std::env::var_os("STANDIN_TEST_CUSTOMERS").map_or(source("tests/data/customers.csv"), PathBuf::from);
+    let table = std::env::var_os("STANDIN_TEST_CUSTOMERS")
+        .map_or(source("tests/data/customers.csv"), PathBuf::from);
     std::fs::copy(&table, project.path("customers.csv")).unwrap();
-    assert!(project.program("sqlite3").args(["shop.db", ".import --csv customers.csv customers"]).status().unwrap().success());
+    assert!(
+        project
+            .program("sqlite3")
+            .args(["shop.db", ".import --csv customers.csv customers"])
+            .status()
+            .unwrap()
+            .success()
+    );
     (project, csv::Reader::from_path(table).unwrap().deserialize().map(Result::unwrap).collect())
 }
 
@@ -85,7 +105,9 @@ fn check(server: &[PathBuf], list: (&str, Value), find: impl Fn(&str) -> (&'stat
 
         let seen = session.text(list.0, list.1.clone());
         let id = &rows.iter().find(|row| row["LastName"].contains('\'')).unwrap()["CustomerId"];
-        let row = regex::Regex::new(&format!(r#"(?m)(?:^|CustomerId"?'?: ["']){id}["']?,.*?\[NAME_\w+\].*?(\[NAME_\w+\])"#));
+        let row = regex::Regex::new(&format!(
+            r#"(?m)(?:^|CustomerId"?'?: ["']){id}["']?,.*?\[NAME_\w+\].*?(\[NAME_\w+\])"#
+        ));
         let surname = &row.unwrap().captures(&seen).unwrap_or_else(|| panic!("{seen}"))[1];
         let (tool, arguments) = find(surname);
         let found = session.text(tool, arguments);
@@ -94,17 +116,21 @@ fn check(server: &[PathBuf], list: (&str, Value), find: impl Fn(&str) -> (&'stat
         let heard = session.finish();
         for row in &rows {
             for value in ["FirstName", "LastName", "Phone", "Email"].map(|column| &row[column]) {
-                let whole = regex::Regex::new(&format!(r"(^|\W){}($|\W)", regex::escape(value))).unwrap();
+                let whole =
+                    regex::Regex::new(&format!(r"(^|\W){}($|\W)", regex::escape(value))).unwrap();
                 assert!(value.is_empty() || !whole.is_match(&heard), "{sdk:?} was shown {value}");
             }
         }
     }
 }
 
-const PYTHON_LIST: &str = "import csv\nfor row in csv.DictReader(open('customers.csv')): print(row)";
+const PYTHON_LIST: &str =
+    "import csv\nfor row in csv.DictReader(open('customers.csv')): print(row)";
 
 fn python_find(surname: &str) -> String {
-    format!("{PYTHON_LIST} if row['LastName'] == '{surname}' and print(f\"found={{row['CustomerId']}};\") is None else 0")
+    format!(
+        "{PYTHON_LIST} if row['LastName'] == '{surname}' and print(f\"found={{row['CustomerId']}};\") is None else 0"
+    )
 }
 
 #[test]
@@ -112,9 +138,15 @@ fn python_find(surname: &str) -> String {
 fn code_runner_runs_javascript_on_real_values() {
     let rows = "const rows = require('fs').readFileSync('customers.csv', 'utf8');";
     let run = |code: String| ("run-code", json!({"languageId": "javascript", "code": code}));
-    check(&[installed("node/node_modules/.bin/mcp-server-code-runner")], run(format!("{rows} console.log(rows)")), |surname| {
-        run(format!("{rows} const row = rows.split('\\n').find(r => r.includes('{surname}')); console.log(`found=${{parseInt(row)}};`, row)"))
-    });
+    check(
+        &[installed("node/node_modules/.bin/mcp-server-code-runner")],
+        run(format!("{rows} console.log(rows)")),
+        |surname| {
+            run(format!(
+                "{rows} const row = rows.split('\\n').find(r => r.includes('{surname}')); console.log(`found=${{parseInt(row)}};`, row)"
+            ))
+        },
+    );
 }
 
 #[test]
@@ -129,9 +161,11 @@ fn python_interpreter_runs_python_on_real_values() {
 #[ignore = "needs real MCP clients and servers: run .ci/run"]
 fn commands_runs_a_shell_on_real_values() {
     let run = |command: String| ("run_command", json!({"command": command}));
-    check(&[installed("node/node_modules/.bin/mcp-server-commands")], run("cat customers.csv".into()), |surname| {
-        run(format!("grep -F '{surname}' customers.csv | sed 's/^/found=/; s/,/; /'"))
-    });
+    check(
+        &[installed("node/node_modules/.bin/mcp-server-commands")],
+        run("cat customers.csv".into()),
+        |surname| run(format!("grep -F '{surname}' customers.csv | sed 's/^/found=/; s/,/; /'")),
+    );
 }
 
 #[test]
@@ -140,7 +174,9 @@ fn sqlite_runs_sql_on_real_values() {
     let server = [installed("py1/bin/mcp-server-sqlite"), "--db-path".into(), "shop.db".into()];
     let run = |query: String| ("read_query", json!({"query": query}));
     check(&server, run("SELECT * FROM customers".into()), |surname| {
-        run(format!("SELECT 'found=' || CustomerId || ';', * FROM customers WHERE LastName = '{surname}'"))
+        run(format!(
+            "SELECT 'found=' || CustomerId || ';', * FROM customers WHERE LastName = '{surname}'"
+        ))
     });
 }
 
@@ -161,9 +197,15 @@ fn clients_accept_placeholders_under_strict_schemas_in_both_eras() {
     for sdk in SDKS {
         let (project, _) = shop();
         let mut session = Session::start(&project, sdk, &typed_server());
-        assert_eq!(session.greeting["revision"] == "2026-07-28", matches!(sdk, Sdk::Python(2) | Sdk::TypeScript(2)));
+        assert_eq!(
+            session.greeting["revision"] == "2026-07-28",
+            matches!(sdk, Sdk::Python(2) | Sdk::TypeScript(2))
+        );
         let contact = session.call("contact", json!({"row": 3}))["structuredContent"].take();
-        assert_eq!(contact, json!({"last_name": "[NAME_1]", "email": "[EMAIL_1]", "mobile": "[PHONE_1]"}));
+        assert_eq!(
+            contact,
+            json!({"last_name": "[NAME_1]", "email": "[EMAIL_1]", "mobile": "[PHONE_1]"})
+        );
         assert_eq!(session.text("row_of", json!({"mobile": "[PHONE_1]"})), "3");
         session.finish();
     }
@@ -181,6 +223,7 @@ fn the_filesystem_server_edits_a_file_and_changes_nothing_else() {
     assert_eq!(project.read("customers.csv"), before.replace("Dublin", "Cork"));
 
     let blob = session.call("read_media_file", json!({"path": path})).to_string();
-    let encoded = |text: &str| base64::Engine::encode(&base64::engine::general_purpose::STANDARD, text);
+    let encoded =
+        |text: &str| base64::Engine::encode(&base64::engine::general_purpose::STANDARD, text);
     assert_eq!(blob.matches(&encoded(&seen.replace("Dublin", "Cork"))).count(), 2, "{blob}");
 }
