@@ -2,6 +2,8 @@
 mod policy;
 #[cfg(unix)]
 mod install;
+mod audit;
+mod kill;
 mod scan;
 mod support;
 mod commands;
@@ -10,3 +12,4 @@ mod real;
 mod scan;
 mod support;
 mod wrap;
+mod viewer;
