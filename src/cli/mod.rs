@@ -1,6 +1,8 @@
 //! Arguments and printing, and nothing else.
 
 mod audit;
+#[cfg(unix)]
+mod code;
 mod demo;
 mod doctor;
 mod filter;
@@ -50,6 +52,8 @@ struct Arguments {
 #[derive(clap::Subcommand)]
 enum Command {
     Wrap(wrap::Arguments),
+    #[cfg(unix)]
+    Code(code::Arguments),
     /// Show what a sandbox prints beside what the model sees. It needs python3, and keeps nothing
     Demo,
     Install(install::Install),
@@ -73,6 +77,8 @@ enum Command {
 fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Wrap(arguments) => wrap::run(arguments),
+        #[cfg(unix)]
+        Command::Code(arguments) => code::run(arguments),
         Command::Demo => demo::run(),
         Command::Install(arguments) => install::install(arguments),
         Command::Uninstall(arguments) => install::uninstall(arguments),

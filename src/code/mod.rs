@@ -1,5 +1,193 @@
 //! Code mode: an execute server whose programs call other MCP servers from inside a sandbox.
+//!
+//! ```text
+//! model ── relay ── server ── program ══ bridge ── gate ── upstream, api
+//!                     │      (sandbox)                        │
+//!                     └──── search ──── catalog ── wrappers ──┘
+//! ```
+//!
+//! [`connect`] gives a [`Link`] like that of any other server, and the caller puts the same relay in
+//! front of it. So the model's side is guarded exactly as in `wrap`, and this module has to guard
+//! only the other side of the sandbox, which it does in `gate`.
 
+mod api;
+mod bridge;
+mod catalog;
+mod config;
+mod gate;
+mod interpreter;
+mod native;
+mod outline;
+mod program;
 mod sandbox;
+mod search;
+mod server;
+mod setup;
+mod shapes;
+mod skills;
+mod typescript;
+mod upstream;
+mod workspace;
+mod wrappers;
 
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+
+pub use config::Config;
 pub use sandbox::probe;
+pub use setup::Setup;
+
+use self::catalog::Catalog;
+use self::gate::Gate;
+use self::workspace::Workspace;
+use self::wrappers::Language;
+use crate::engine::{Engine, Hiding};
+use crate::mcp::{Event, Exit, Link, Options};
+
+/// The server's name in policies and in the audit log.
+pub const NAME: &str = "code";
+
+/// Starts a code server, with upstream processes of its own. Dropping the link ends them all.
+///
+/// `folder` keeps the workspace, so each tenant and scope needs its own. Call it inside tokio.
+pub fn connect(setup: Arc<Setup>, engine: Arc<Engine>, folder: &Path) -> Result<Link, Error> {
+    let workspace = Arc::new(Workspace::open(folder, setup.mode)?);
+    setup.check_workspace(workspace.folder())?;
+    let servers = setup.servers.iter().filter_map(|entry| entry.server.as_ref().ok());
+    let credentials = servers.flat_map(|server| server.secrets());
+    let credentials =
+        credentials.chain(setup.apis.values().flat_map(|api| api.credentials.clone()));
+    let gate = Arc::new(Gate::new(engine, setup.mode, credentials.collect()));
+    let catalog = Catalog::start(&setup, gate.clone(), workspace.clone())?;
+
+    for language in [Language::Python, Language::TypeScript] {
+        let setup = setup.clone();
+        std::thread::spawn(move || setup.interpreter(language).is_ok());
+    }
+    let (link, requests, events) = Link::open();
+    let unfinished = gate.unfinished.clone();
+    let turns = Semaphore::new(MOST_PROGRAMS);
+    let session = Arc::new(Session { setup, gate, catalog: catalog.clone(), workspace, turns });
+    tokio::spawn(async move {
+        tokio::select! {
+            () = server::serve(session, requests, events.clone()) => {}
+            () = catalog.follow() => {}
+        }
+        catalog.stop();
+        drop(catalog);
+        unfinished.closed().await;
+        let _ = events.send(Event::Exit(Exit::Asked)).await;
+    });
+    Ok(link)
+}
+
+/// How the relay in front of a code server is to work.
+pub fn relay_options(setup: Arc<Setup>) -> Options {
+    let mut options = Options::new(NAME);
+    if setup.mode == Mode::Sealed {
+        (options.hiding, options.guidance) = (Hiding::Blind, SEALED_GUIDANCE);
+    }
+    options.longest_text = Some(setup.config.limits.shown_bytes());
+    options.forwards = Box::new(move |name| {
+        setup.direct_route(name).map(|(server, tool)| (server.to_owned(), tool.to_owned()))
+    });
+    options
+}
+
+/// The usual place for the workspace of one tenant's scope.
+pub fn folder(home: &Path, tenant: &str, scope: &str) -> PathBuf {
+    let names = serde_json::json!([tenant, scope]).to_string();
+    let digest = ring::digest::digest(&ring::digest::SHA256, names.as_bytes());
+    home.join("code").join(hex::encode(&digest.as_ref()[..16]))
+}
+
+/// What programs are given to work on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Real values.
+    Open,
+    /// Placeholders.
+    Sealed,
+}
+
+impl Mode {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::Sealed => "sealed",
+        }
+    }
+}
+
+/// How programs are kept from the rest of the machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Isolation {
+    Sandbox,
+    /// Not at all. Limits and the clean environment still apply, to code that does not resist them.
+    None,
+}
+
+/// Why code mode cannot start.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}. To run code with all of your own access instead, pass --no-sandbox")]
+    NoSandbox(sandbox::Error),
+    #[error("{}: {problem}", path.display())]
+    File { path: PathBuf, problem: io::Error },
+    #[error("{}, line {line}: {problem}", path.display())]
+    Config { path: PathBuf, line: usize, problem: String },
+    #[error("the settings name the server {0:?}, which is not in the servers file")]
+    UnknownServer(String),
+    #[error("the API {name:?} cannot be used: {problem}")]
+    Api { name: String, problem: String },
+    #[error(
+        "{} and {} overlap, which would let code reach standin's state, settings or processes. \
+         Grant a folder of its own",
+        granted.display(),
+        protected.display()
+    )]
+    Overlap { granted: PathBuf, protected: PathBuf },
+    #[error("{} must be <server>/<function>.py or .ts, named as its function is", .0.display())]
+    Wrapper(PathBuf),
+    #[error("{} was written by a newer standin; upgrade, or delete it", .0.display())]
+    NewerShapes(PathBuf),
+}
+
+impl Error {
+    fn file(path: &Path) -> impl FnOnce(io::Error) -> Self + use<> {
+        let path = path.to_owned();
+        |problem| Self::File { path, problem }
+    }
+}
+
+/// What the calls on one link share.
+struct Session {
+    setup: Arc<Setup>,
+    gate: Arc<Gate>,
+    catalog: Arc<Catalog>,
+    workspace: Arc<Workspace>,
+    /// Programs past the limit wait their turn.
+    turns: Semaphore,
+}
+
+/// Runs work that blocks, such as the engine's, off the threads that serve calls.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(|failure| failure.try_into_panic()) {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop this task.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}
+
+const SEALED_GUIDANCE: &str = "Personal data is replaced by placeholders such as [EMAIL_1], \
+[PHONE_1] and [NAME_1], for you and for your code alike. The same placeholder always stands for the \
+same text. Code can compare and store them, but not compute on the values. Pass one to a tool exactly \
+as it stands, brackets included, alone or inside a string, and the tool gets the real value, correctly \
+quoted. Never invent or renumber one. They become real values only in calls to tools, so a file that \
+holds them must be written by a tool.";
+
+const MOST_PROGRAMS: usize = 8;

@@ -22,6 +22,8 @@ pub enum Fault {
     Quoting(#[from] quote::Refusal),
     #[error("{0} may not go there: {1}")]
     Denied(Placeholder, policy::Denial),
+    #[error("the argument {0:?} holds a value that may not go there: {1}")]
+    Sent(String, policy::Denial),
     #[error(transparent)]
     TooMany(policy::Denial),
     #[error(

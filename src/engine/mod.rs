@@ -14,6 +14,7 @@ mod restore;
 mod schema;
 #[cfg(test)]
 pub mod tests;
+mod values;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -137,7 +137,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    fn detect<T>(
+    pub(super) fn detect<T>(
         &mut self,
         hiding: Hiding,
         scan: impl FnOnce(&crate::policy::Policy, &Context) -> Result<T, crate::detect::Error>,

@@ -11,5 +11,5 @@ mod relay;
 pub mod stdio;
 
 pub use link::{Event, Exit, Link};
-pub use relay::{Cleared, Options, Output, Relay};
+pub use relay::{Cleared, Options, Output, Relay, redact_data, redact_tool_list};
 pub mod servers;

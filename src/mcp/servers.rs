@@ -6,9 +6,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{fmt, fs, io};
 
 use jsonc_parser::ast::{Object, Value};
+
+use super::remote::Remote;
+use super::{Link, child};
+use crate::detect;
 
 /// One named entry of a servers file.
 #[derive(Debug)]
@@ -61,6 +66,49 @@ pub enum Server {
         /// Sent with every request.
         headers: Vec<(String, String)>,
     },
+}
+
+impl Server {
+    /// Starts the server, or a conversation with it. Messages over `limit` bytes are not kept.
+    pub fn connect(&self, limit: usize) -> io::Result<Link> {
+        match self {
+            Self::Command { program, arguments, environment, folder } => {
+                let mut command = Command::new(program);
+                command.args(arguments).envs(environment);
+                if let Some(folder) = folder {
+                    command.current_dir(folder);
+                }
+                child::spawn(command, limit)
+            }
+            Self::Url { url, headers } => {
+                Ok(Remote::new(url, headers).map_err(io::Error::other)?.connect(limit))
+            }
+        }
+    }
+
+    /// The credentials that the server is given, and so might repeat.
+    pub fn secrets(&self) -> Vec<String> {
+        match self {
+            Self::Command { arguments, environment, .. } => {
+                let inherited = std::env::vars_os().filter_map(|(name, value)| {
+                    Some((name.into_string().ok()?, value.into_string().ok()?))
+                });
+                // An option names its value as a variable does, and any argument may be a URL.
+                let before = [""].into_iter().chain(arguments.iter().map(String::as_str));
+                let options = before.zip(arguments).map(|(before, argument)| {
+                    let joined = argument.split_once('=').filter(|_| argument.starts_with('-'));
+                    let name = if before.starts_with('-') { before } else { "" };
+                    let (name, value) = joined.unwrap_or((name, argument));
+                    (name.replace('-', "_"), value.to_owned())
+                });
+                let options = options.filter(|(_, value)| !value.starts_with('-'));
+                detect::secrets_in(inherited.chain(environment.clone()).chain(options))
+            }
+            Self::Url { url, headers } => {
+                Remote::new(url, headers).map(|remote| remote.secrets()).unwrap_or_default()
+            }
+        }
+    }
 }
 
 /// Leaves out everything that could be a credential.
@@ -353,6 +401,17 @@ mod tests {
         let server = only(r#"{"url": "http://h/mcp", "headers": {"Authorization": "B ${TOKEN}"}}"#);
         let headers = vec![("Authorization".into(), "B t0p${X}".into())];
         assert_eq!(server, Ok(Server::Url { url: "http://h/mcp".into(), headers }));
+    }
+
+    #[test]
+    fn credentials_are_found_in_variables_options_and_addresses() {
+        let entry = r#"{"command": "x", "env": {"CRM_TOKEN": "kq81Zt0vv3Lp", "REGION": "eu-west-1"},
+            "args": ["--api-key", "u7Hn2kWq90xA", "--password=Zr4vB8m1Qe55", "pg://me:Lw3c9Yt2Nn7d@h"]}"#;
+        let secrets = only(entry).unwrap().secrets();
+        for secret in ["kq81Zt0vv3Lp", "u7Hn2kWq90xA", "Zr4vB8m1Qe55", "Lw3c9Yt2Nn7d"] {
+            assert!(secrets.iter().any(|found| found == secret), "{secret}");
+        }
+        assert!(secrets.iter().all(|found| found != "eu-west-1"));
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod counters;
 mod entry;
 mod filter;
 mod index;
+mod lookup;
 mod placeholder;
 mod record;
 mod runs;

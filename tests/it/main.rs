@@ -5,6 +5,8 @@ mod install;
 mod audit;
 mod kill;
 mod scan;
+#[cfg(unix)]
+mod code;
 mod support;
 mod commands;
 #[cfg(unix)]

@@ -11,6 +11,7 @@ mod files;
 mod linux;
 #[cfg(target_os = "linux")]
 mod syscalls;
+mod undertaker;
 mod watch;
 
 use std::io;

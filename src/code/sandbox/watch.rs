@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{End, Limits, Outcome, check, platform};
+use super::{End, Limits, Outcome, check, platform, undertaker};
 
 /// Returns once `child`, which leads a process group, has ended and the group is killed.
 pub fn until_over(
@@ -24,6 +24,7 @@ pub fn until_over(
 ) -> io::Result<Outcome> {
     let started = Instant::now();
     let group = Group(child.id() as libc::pid_t);
+    undertaker::add(group.0);
     let exit_notice = platform::exit_notice(group.0);
     let mut stdin = child.stdin.take().map(without_blocking).transpose()?;
     let mut stdout = Capture::new(child.stdout.take())?;
@@ -106,6 +107,7 @@ impl Group {
             libc::kill(-self.0, libc::SIGKILL);
             // Unconfined, it may have left its own group.
             libc::kill(self.0, libc::SIGKILL);
+            undertaker::remove(self.0);
             while check(libc::wait4(self.0, &mut status, 0, &mut usage))
                 .is_err_and(|error| error.kind() == ErrorKind::Interrupted)
             {}

@@ -100,7 +100,11 @@ impl Relay {
                 edits.set(result, "cacheScope", r#""private""#);
             }
         }
-        Ok(edits.apply(document.text()))
+        let (redacted, options) = (edits.apply(document.text()), &self.shared.options);
+        match options.longest_text.filter(|_| origin.server == options.server) {
+            Some(longest) => super::cut::cut_texts(redacted, longest, &mut pass.report),
+            None => Ok(redacted),
+        }
     }
 
     /// Notes each tool as the server gave it. Returns the list without hidden tools, loosened.

@@ -6,6 +6,7 @@
 mod binary;
 mod calls;
 mod cleared;
+mod cut;
 mod guidance;
 mod inbound;
 mod loosen;
@@ -23,6 +24,7 @@ use parking_lot::Mutex;
 
 use calls::{Call, InFlight, Manner, Origin, Recent, Shown};
 pub use cleared::Cleared;
+pub use survey::{redact_data, redact_tool_list};
 
 use super::head::{INTERNAL_ERROR, Id};
 use crate::audit::Event;
@@ -46,6 +48,8 @@ pub struct Options {
     /// The server and tool that one of this server's tools only passes on to. Such a call is treated
     /// as one to that server, and its values are always tokenized.
     pub forwards: Box<Forwards>,
+    /// The most bytes in a text block from this server's own tools, once it is redacted.
+    pub longest_text: Option<usize>,
 }
 
 pub type Forwards = dyn Fn(&str) -> Option<(String, String)> + Send + Sync;
@@ -57,6 +61,7 @@ impl Options {
             hiding: Hiding::Tokenize,
             guidance: guidance::GUIDANCE,
             forwards: Box::new(|_| None),
+            longest_text: None,
         }
     }
 }

@@ -2,8 +2,26 @@
 
 use super::binary::{self, Payload};
 use super::position::{At, Family, is_word};
-use crate::engine::{Datum, Style};
-use crate::json::{self, Edits, Shape, Value};
+use crate::engine::{Datum, Fault, Hiding, Pass, Style};
+use crate::json::{self, Document, Edits, Shape, Value};
+
+/// Tokenizes JSON that is data throughout, as the relay does a tool's structured result.
+pub fn redact_data(pass: &mut Pass, json: &Document) -> Result<String, Fault> {
+    redact(pass, json, At::Data)
+}
+
+/// Tokenizes the `tools` of a `tools/list` result, leaving their names and their schemas' structure.
+pub fn redact_tool_list(pass: &mut Pass, tools: &Document) -> Result<String, Fault> {
+    redact(pass, tools, At::Tool)
+}
+
+fn redact(pass: &mut Pass, json: &Document, at: At) -> Result<String, Fault> {
+    let passes = pass.policy().passes_binary(pass.report.route()) || pass.policy().is_report_only();
+    let binary = if passes { Binary::Pass } else { Binary::Withhold };
+    let Survey { data, mut edits, .. } = Survey::of(json.root(), at, binary);
+    pass.redact_data(json.text(), &data, Hiding::Tokenize, &mut edits)?;
+    Ok(edits.apply(json.text()))
+}
 
 pub struct Survey<'a> {
     /// What is to be redacted, in order.

@@ -3,11 +3,16 @@
 use std::error::Error;
 use std::time::Duration;
 
-use reqwest::{Client, Response, StatusCode, redirect, retry};
+use reqwest::{Client, ClientBuilder, Response, StatusCode, redirect, retry};
 use url::{Host, Url};
 
 /// A client for `url`. It trusts the system's certificate authorities, or `SSL_CERT_FILE`.
 pub fn client(url: &Url) -> reqwest::Result<Client> {
+    builder(url).build()
+}
+
+/// The settings of [`client`], to change some of.
+pub fn builder(url: &Url) -> ClientBuilder {
     // An error only says that the program has chosen a provider already.
     let _ = crate::tls::provider().install_default();
     let mut builder = Client::builder()
@@ -26,7 +31,7 @@ pub fn client(url: &Url) -> reqwest::Result<Client> {
         // Reading the system's store is slow, and fails in a container that has none.
         builder = builder.tls_certs_only([]);
     }
-    builder.build()
+    builder
 }
 
 /// The whole body, or `None` as soon as it is longer than `limit`.

@@ -1,0 +1,104 @@
+//! `standin code`: an execute server in front of the servers in a file.
+
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::policy::PolicyOptions;
+use super::scope::EngineOptions;
+use crate::code::{self, Config, Isolation, Mode, Setup};
+use crate::mcp::{Relay, servers, stdio};
+use crate::policy::Layers;
+use crate::store::Location;
+
+/// Let the model call your MCP servers from Python or TypeScript, in a sandbox
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// The servers to offer, in the form of a client's .mcp.json
+    #[arg(long, value_name = "FILE")]
+    servers: PathBuf,
+    /// Where to keep workspaces and skills [default: under STANDIN_HOME, one for each scope]
+    #[arg(long, value_name = "FOLDER")]
+    workspace: Option<PathBuf>,
+    #[command(flatten)]
+    code: CodeOptions,
+    #[command(flatten)]
+    options: EngineOptions,
+}
+
+/// What code may see and do.
+#[derive(clap::Args)]
+pub struct CodeOptions {
+    /// Give the code placeholders instead of real values, so that it has none to leak
+    #[arg(long)]
+    sealed: bool,
+    /// Run code with all of your own access, standin's key included
+    #[arg(long)]
+    no_sandbox: bool,
+    /// A TOML file of settings: which tools to offer, wrappers, REST APIs, limits
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Let the code read this folder or file (repeatable)
+    #[arg(long, value_name = "PATH")]
+    read: Vec<PathBuf>,
+    /// Let the code read and change this folder or file (repeatable)
+    #[arg(long, value_name = "PATH")]
+    write: Vec<PathBuf>,
+    /// A virtual environment or an interpreter [default: the active environment, or python3]
+    #[arg(long, value_name = "PATH")]
+    python: Option<PathBuf>,
+    /// The Node that runs TypeScript, 20.6 or later [default: node]
+    #[arg(long, value_name = "PATH")]
+    node: Option<PathBuf>,
+    /// How long one program may run [default: 60]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<NonZeroU32>,
+}
+
+impl CodeOptions {
+    /// Reads and checks all that code mode needs. The flags add to the settings file, or win over it.
+    pub fn setup(self, servers: &Path, policy: &PolicyOptions, home: &Path) -> Result<Arc<Setup>> {
+        let mut config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+        config.read.extend(self.read);
+        config.write.extend(self.write);
+        config.python = self.python.or(config.python);
+        config.node = self.node.or(config.node);
+        config.limits.seconds = self.timeout.or(config.limits.seconds);
+
+        let layers = policy.layers(home)?;
+        let mut protected = vec![home.to_owned(), servers.to_owned(), Layers::ADMINISTRATOR.into()];
+        protected.extend(layers.project.into_iter().chain(layers.named).chain(self.config));
+
+        let mode = if self.sealed { Mode::Sealed } else { Mode::Open };
+        let isolation = if self.no_sandbox { Isolation::None } else { Isolation::Sandbox };
+        if self.no_sandbox {
+            super::say(
+                "there is no sandbox: code can read your files and standin's key, and use the network",
+            );
+        }
+        Ok(Arc::new(Setup::new(servers::read(servers)?, config, mode, isolation, &protected)?))
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let Arguments { servers, workspace, code, options } = arguments;
+    let home = Location::from_env()?.home;
+    let setup = code.setup(&servers, &options.policy, &home)?;
+    let engine = options.open()?;
+    let folder = workspace.unwrap_or_else(|| code::folder(&home, "", engine.vault().name()));
+    super::block_on(async {
+        let link = code::connect(setup.clone(), engine.clone(), &folder)?;
+        let relay = Relay::new(engine, code::relay_options(setup));
+        Ok(super::wrap::report(stdio::run(relay, link).await?))
+    })
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  standin code --servers servers.json
+  standin code --servers servers.json --sealed
+  standin code --servers servers.json --python .venv --read data --write reports";

@@ -1,0 +1,28 @@
+"""Runs the program on standard input, so that restored values reach no file or command line.
+
+This is paid for on every run, so it imports nothing until the program fails.
+"""
+
+import sys
+
+
+def launch() -> None:
+    sys.path[:1] = [sys.argv.pop(), ""]
+    # What was printed before a limit ended the program is then not lost, nor cut in mid-line.
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    source = sys.stdin.read()
+    names = globals()
+    del names["launch"]
+    try:
+        exec(compile(source, "<program>", "exec"), names)
+    except Exception as error:
+        import linecache
+        import traceback
+
+        linecache.cache["<program>"] = (len(source), None, source.splitlines(True), "<program>")
+        report = traceback.TracebackException.from_exception(error)
+        report.stack[:] = [frame for frame in report.stack[1:] if "/servers/_" not in frame[0]]
+        raise SystemExit("".join(report.format()).rstrip()) from None
+
+
+launch()

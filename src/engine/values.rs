@@ -1,0 +1,135 @@
+//! Holds real values to the flow rules, for calls that a program makes with no placeholder in them.
+//!
+//! Nothing is stored. Tokenizing the arguments would note their destination as a server that they
+//! came from, and so let a secret go there from then on.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::iter::Peekable;
+
+use super::{Fault, Hiding, Pass};
+use crate::audit::Restored;
+use crate::detect::{Finding, Leaf, known};
+use crate::json::{self, Document, Edits, Shape, Value};
+use crate::policy::Flow;
+
+impl Pass<'_> {
+    /// Refuses arguments that hold a value which may not go to this pass's route. Otherwise gives
+    /// them with each value hidden, to be recorded.
+    pub fn check_values(&mut self, arguments: &Document, hiding: Hiding) -> Result<String, Fault> {
+        let texts: Vec<_> = arguments.root().leaves().map(|it| (it, text_of(it))).collect();
+        let leaves = texts.iter().map(|(it, text)| Leaf { range: it.inner_range(), text });
+        let leaves: Vec<_> = leaves.collect();
+        let findings = self.detect(hiding, |policy, context| {
+            policy.detector().scan_json(arguments.text(), &leaves, context)
+        })?;
+        let mut walk = Walk {
+            pass: self,
+            hiding,
+            findings: findings.into_iter().peekable(),
+            leaves_seen: 0,
+            path: Vec::new(),
+            distinct: HashSet::new(),
+            edits: Edits::default(),
+        };
+        walk.visit(arguments.root())?;
+        let Walk { distinct, edits, .. } = walk;
+        if !self.policy().is_report_only() {
+            self.policy()
+                .check_count(self.report.route(), distinct.len())
+                .map_err(Fault::TooMany)?;
+        }
+        Ok(edits.apply(arguments.text()))
+    }
+}
+
+struct Walk<'a, 'engine> {
+    pass: &'a mut Pass<'engine>,
+    hiding: Hiding,
+    findings: Peekable<std::vec::IntoIter<(usize, Finding)>>,
+    leaves_seen: usize,
+    /// The keys down to here, with their own values hidden.
+    path: Vec<String>,
+    distinct: HashSet<String>,
+    edits: Edits,
+}
+
+impl Walk<'_, '_> {
+    fn visit(&mut self, value: Value) -> Result<(), Fault> {
+        if matches!(value.shape(), Shape::String | Shape::Number) {
+            return self.leaf(value).map(drop);
+        }
+        let members = value.members().map(|(key, member)| (Some(key), member));
+        for (index, (key, child)) in members.chain(value.items().map(|it| (None, it))).enumerate() {
+            let name = key.map_or_else(|| Ok(index.to_string()), |key| self.leaf(key))?;
+            self.path.push(name);
+            self.visit(child)?;
+            self.path.pop();
+        }
+        Ok(())
+    }
+
+    /// Checks the next key, string or number, and gives its text with the values hidden.
+    fn leaf(&mut self, leaf: Value) -> Result<String, Fault> {
+        let (text, index) = (text_of(leaf), self.leaves_seen);
+        self.leaves_seen += 1;
+        // A live placeholder is judged when it is restored, however much it looks like a value.
+        let live =
+            if self.hiding == Hiding::Blind { self.pass.mentions(&text) } else { Vec::new() };
+        let mut inside = Edits::default();
+        while let Some((_, finding)) = self.findings.next_if(|(at, _)| *at == index) {
+            let next = live.partition_point(|it| it.range.end <= finding.range.start);
+            if live.get(next).is_some_and(|it| it.range.start < finding.range.end) {
+                continue;
+            }
+            if let Some(stand_in) = self.check(&finding, finding.value(&text))? {
+                inside.replace(finding.range, &stand_in);
+            }
+        }
+        let hidden = inside.apply(&text);
+        if hidden != text {
+            self.edits.replace(leaf.range(), &json::quote(&hidden));
+        }
+        Ok(hidden)
+    }
+
+    /// Gives what stands for the value in the record, or `None` if it is a false alarm.
+    fn check(&mut self, finding: &Finding, value: &str) -> Result<Option<String>, Fault> {
+        let (policy, server) = (self.pass.report.policy.clone(), self.pass.report.server.clone());
+        let kind = finding.kind;
+        let mut stand_in = format!("[{kind}]");
+        // A value that came from no server, such as a new password, has none to be kept to.
+        let mut origin = Some(&*server);
+        if self.hiding == Hiding::Tokenize {
+            let view = self.pass.view()?;
+            if policy.allows_vault_allow() && view.allows(value) {
+                return Ok(None);
+            }
+            if let Some((placeholder, entry)) =
+                view.look_up(kind, value, &policy.detector().canonical(kind, value))?
+            {
+                origin = origin.filter(|server| entry.servers().any(|source| source == *server));
+                stand_in = placeholder.map_or(stand_in, |placeholder| placeholder.to_string());
+            } else {
+                let mut known_parts = Vec::new();
+                known::find(value, &[], view, &mut known_parts);
+                view.check()?;
+                origin = origin.filter(|_| known_parts.iter().all(|part| part.kind != kind));
+            }
+        }
+        let argument: Vec<&str> = self.path.iter().map(String::as_str).collect();
+        let flow = Flow { kind, origin, route: self.pass.report.route(), argument: &argument };
+        let argument = argument.join(".");
+        match policy.check_flow(&flow) {
+            Err(denial) if !policy.is_report_only() => return Err(Fault::Sent(argument, denial)),
+            _ => {}
+        }
+        self.distinct.insert(value.to_owned());
+        self.pass.report.restored.push(Restored { placeholder: stand_in.clone(), kind, argument });
+        Ok(Some(stand_in))
+    }
+}
+
+fn text_of(leaf: Value<'_>) -> Cow<'_, str> {
+    leaf.as_str().unwrap_or(leaf.raw().into())
+}
