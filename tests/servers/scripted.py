@@ -17,7 +17,9 @@ from pathlib import Path
 from typing import Any
 
 OUTPUT = threading.Lock()
-TOOLS = [{"name": name, "inputSchema": {"type": "object"}} for name in ("read", "result", "save", "act")]
+TOOLS = [
+    {"name": name, "inputSchema": {"type": "object"}} for name in ("read", "result", "save", "act")
+]
 GREETING = {
     "protocolVersion": "2025-11-25",
     "capabilities": {"tools": {}},

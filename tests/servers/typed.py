@@ -41,7 +41,9 @@ def row_of(mobile: Annotated[int, Field(strict=True)]) -> int:
 
 @server.tool()
 def execute_python(code: str) -> str:
-    run = subprocess.run([sys.executable, "-"], input=code, capture_output=True, text=True, check=False)
+    run = subprocess.run(
+        [sys.executable, "-"], input=code, capture_output=True, text=True, check=False
+    )
     return run.stdout + run.stderr
 
 
