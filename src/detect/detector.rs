@@ -13,6 +13,7 @@ use super::merge::merge;
 use super::phone::{self, Plan};
 use super::precedence::{Strictness, settle};
 use super::rules::Rules;
+use super::structure::{self, Labels};
 use super::{Context, Error, Field, Finding, Settings, Standing, Verdict, email};
 use crate::kind::Kind;
 
@@ -21,6 +22,7 @@ use crate::kind::Kind;
 pub struct Detector {
     kinds: Vec<Kind>,
     rules: OnceLock<Rules>,
+    labels: Labels,
     pub(super) regions: Vec<&'static Plan>,
     pub(super) patterns: Vec<Pattern>,
     pub(super) listed: Phrases<Kind>,
@@ -47,11 +49,14 @@ impl Detector {
         let patterns =
             custom.clone().filter_map(|c| Some(Pattern::new(c.kind, c.pattern.as_ref()?)));
         let words = custom.clone().flat_map(|c| c.words.iter().map(|word| (c.kind, word.as_str())));
+        let fields =
+            custom.clone().flat_map(|c| c.fields.iter().map(|name| (name.as_str(), c.kind)));
         let always = settings.always.iter().map(|(kind, value)| (*kind, value.as_str()));
         let numbers = settings.never.iter().filter(|value| phone::is_plausible(value));
         Ok(Self {
             kinds: settings.kinds.clone(),
             rules: OnceLock::new(),
+            labels: Labels::new(fields),
             patterns: patterns.collect::<Result<_, _>>()?,
             listed: Phrases::new(always.chain(words)),
             never: Phrases::new(settings.never.iter().map(|value| ((), value.as_str()))),
@@ -75,7 +80,7 @@ impl Detector {
         leaves: &[Leaf<'a>],
         context: &Context,
     ) -> Result<Vec<(usize, Finding)>, Error> {
-        let fields = self.outer_fields(json);
+        let fields = structure::outer_fields(json, &self.labels);
         let mut parts = Vec::new();
         // Records repeat their keys and many of their values, which are scanned once.
         let mut scanned = HashMap::default();
@@ -125,13 +130,8 @@ impl Detector {
         }
     }
 
-    pub(super) fn fields(&self, _text: &str) -> Vec<Field> {
-        Vec::new()
-    }
-
-    /// The fields of a JSON text, without those inside its strings.
-    fn outer_fields(&self, _json: &str) -> Vec<Field> {
-        Vec::new()
+    pub(super) fn fields(&self, text: &str) -> Vec<Field> {
+        structure::fields(text, &self.labels)
     }
 
     /// The fields of a string that is itself a field, with this verdict.

@@ -18,6 +18,7 @@ mod precedence;
 mod rules;
 mod seek;
 mod settings;
+mod structure;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]
@@ -40,6 +41,7 @@ pub fn explain(rule: &str) -> &'static str {
         names::explain,
         known::explain,
         rules::explain,
+        structure::explain,
     ];
     match rule {
         layer::GIVEN_SECRET => "it is a credential that the server was given",

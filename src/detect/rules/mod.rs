@@ -4,7 +4,7 @@
 //! tried only there, from that offset and over a bounded reach, so a scan stays linear.
 
 mod keywords;
-mod password;
+pub(super) mod password;
 mod rule;
 #[cfg(test)]
 mod tests;

@@ -1,0 +1,309 @@
+//! Keys, values and brackets: JSON, the literals and reprs of any language, YAML, TOML, logfmt,
+//! mail headers, query strings and SQL.
+//!
+//! These differ in which quotes, brackets and separators they use, and hardly in what those mean,
+//! so one reader takes them all. It goes a line at a time and keeps its open brackets in between.
+
+mod card;
+mod outline;
+mod pair;
+mod rows;
+mod sql;
+mod token;
+
+use std::ops::Range;
+
+use self::outline::Outline;
+use self::rows::Rows;
+use self::token::{Ending, Separator};
+use super::markup;
+use super::sheet::{ColumnId, Sheet};
+use super::value::{Form, Value};
+use crate::detect::seek::{byte_at, byte_before};
+
+/// What is open at the end of a line.
+#[derive(Default)]
+pub struct Reader<'a> {
+    frames: Vec<Frame>,
+    /// Brackets past the deepest that is followed.
+    excess: usize,
+    /// The values without a key in all open frames.
+    items: Vec<Value>,
+    /// The key that awaits its value.
+    key: Option<Key<'a>>,
+    /// Where the text began that no token has taken yet.
+    loose: usize,
+    /// Whether a token has filled the current place in a list.
+    is_filled: bool,
+    /// The latest `name` of a record, which a `value` may follow.
+    named: Option<(ColumnId, Value)>,
+    /// The labels listed so far under a key such as `columns`.
+    listed: Vec<Value>,
+    /// Up to where no single and no double quote closes.
+    unclosed: [usize; 2],
+    outline: Outline,
+    rows: Rows<'a>,
+    markup: markup::Reader<'a>,
+}
+
+#[derive(Clone, Copy)]
+struct Key<'a> {
+    text: &'a str,
+    column: ColumnId,
+}
+
+/// An open bracket.
+#[derive(Clone, Copy)]
+struct Frame {
+    opener: u8,
+    column: ColumnId,
+    place: Place,
+    first_item: usize,
+    has_keys: bool,
+    /// It is, or is inside, the value of a key such as `columns`.
+    lists_columns: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    /// The value of a key.
+    Keyed,
+    /// The arguments of a call, or a subscript.
+    Called,
+    /// An element of a list.
+    Nested,
+    Alone,
+}
+
+impl<'a> Reader<'a> {
+    /// Reads from the start of a line, and returns the start of the next that is unread.
+    pub fn read_line(&mut self, sheet: &mut Sheet<'a>, start: usize) -> usize {
+        let bytes = sheet.text.as_bytes();
+        let mut at = self.begin_line(sheet, start);
+        if at > start && byte_before(bytes, at) == b'\n' {
+            return at;
+        }
+        loop {
+            at = token::next_sign(bytes, at);
+            at = match bytes.get(at) {
+                None | Some(b'\n') => break,
+                Some(b'"' | b'\'') => self.string(sheet, at),
+                Some(b'{' | b'[' | b'(') => self.open(sheet, at),
+                Some(b'}' | b']' | b')') => self.close(sheet, at),
+                Some(b',') => self.comma(sheet.text, at),
+                Some(b'<') => match self.markup.read(sheet, at) {
+                    Some(end) => self.took(end),
+                    None => at + 1,
+                },
+                Some(b'\\') => self.escaped(sheet, at),
+                Some(_) => self.bare_key(sheet, at),
+            };
+        }
+        self.bare_item(sheet.text, at);
+        if self.frames.is_empty() {
+            self.key = None;
+        }
+        (at + 1).min(bytes.len())
+    }
+
+    /// Closes what the text left open.
+    pub fn finish(mut self, sheet: &mut Sheet<'a>) {
+        while !self.frames.is_empty() {
+            self.pop(sheet, sheet.text.len());
+        }
+        self.rows.finish(sheet);
+        self.markup.finish(sheet);
+    }
+
+    fn begin_line(&mut self, sheet: &mut Sheet<'a>, start: usize) -> usize {
+        let bytes = sheet.text.as_bytes();
+        (self.loose, self.is_filled) = (start, false);
+        // A word at the margin, where no list goes on, shows that the brackets were never closed.
+        if bytes[start].is_ascii_alphanumeric() && !self.frames.is_empty() {
+            let before = bytes[start.saturating_sub(8)..start].trim_ascii_end();
+            if !matches!(before.last(), Some(b',' | b'{' | b'[' | b'(')) {
+                (self.key, self.excess) = (None, 0);
+                while !self.frames.is_empty() {
+                    self.pop(sheet, start);
+                }
+            }
+        }
+        if !self.frames.is_empty() {
+            return start;
+        }
+        let statement = match bytes[start] {
+            b'B' => card::read(sheet, start),
+            b'C' | b'c' => self.rows.read_definition(sheet, start),
+            _ => None,
+        };
+        match statement {
+            Some(end) => self.took(end),
+            None => self.outline_line(sheet, start),
+        }
+    }
+
+    fn string(&mut self, sheet: &mut Sheet<'a>, at: usize) -> usize {
+        let bytes = sheet.text.as_bytes();
+        let kind = usize::from(bytes[at] == b'"');
+        if at < self.unclosed[kind] || !token::opens_string(bytes, at) {
+            return at + 1;
+        }
+        if bytes[at..].starts_with(&[bytes[at]; 3]) {
+            self.key = None;
+            return self.took(at + 3);
+        }
+        let (end, form) = match token::string_end(bytes, at) {
+            Ending::Quote(end, form) => (end, form),
+            Ending::Line(end) if self.key.is_some() || !self.frames.is_empty() => {
+                self.put(sheet, Value::trimmed(sheet.text, at + 1..end, Form::Piece));
+                return self.took(end);
+            }
+            Ending::Line(end) => {
+                self.unclosed[kind] = end;
+                return at + 1;
+            }
+        };
+        let next = token::skip_spaces(bytes, end + 1);
+        if let Some(separator) = Separator::at(bytes, next) {
+            return self.pair(sheet, at + 1..end, separator);
+        }
+        let key = self.key;
+        self.put(sheet, Value::new(at + 1..end, form));
+        // R prints a vector as `"Ann" "Bo"`.
+        self.key = key.filter(|_| self.frames.is_empty() && byte_at(bytes, next) == bytes[at]);
+        self.took(end + 1)
+    }
+
+    /// Gives a value to the key that awaits one, or to the open list.
+    fn put(&mut self, sheet: &mut Sheet<'a>, value: Value) {
+        match self.key.take() {
+            Some(key) => {
+                self.note_name(sheet, key, value);
+                sheet.push(key.column, value);
+            }
+            None if self.frames.is_empty() => sheet.push(ColumnId::LOOSE, value),
+            None => self.items.push(value),
+        }
+        if let Some(frame) = self.frames.last().filter(|_| self.items.len() > WIDEST_ROW) {
+            self.items.drain(frame.first_item..).for_each(|item| sheet.push(frame.column, item));
+        }
+    }
+
+    fn comma(&mut self, text: &str, at: usize) -> usize {
+        self.bare_item(text, at);
+        (self.key, self.loose, self.is_filled) = (None, at + 1, false);
+        at + 1
+    }
+
+    /// Keeps the place of an unquoted element of a list.
+    fn bare_item(&mut self, text: &str, end: usize) {
+        let takes_items = self.frames.last().is_some_and(|frame| !frame.has_keys);
+        if takes_items && !self.is_filled && self.items.len() < WIDEST_ROW {
+            let item = Value::trimmed(text, self.loose..end, Form::Bare);
+            self.items.extend((!item.is_empty()).then_some(item));
+        }
+    }
+
+    fn open(&mut self, sheet: &mut Sheet<'a>, at: usize) -> usize {
+        let (text, bytes) = (sheet.text, sheet.text.as_bytes());
+        if let Some((key, separator)) = token::bracketed_key(bytes, at) {
+            return self.pair(sheet, key, separator);
+        }
+        if self.frames.len() == DEEPEST {
+            self.excess += 1;
+            return self.took(at + 1);
+        }
+        let (key, parent) = (self.key.take(), self.parent());
+        let word = token::word_before_bracket(text, self.loose, at);
+        let (column, place) = match (key, word) {
+            (_, word) if sql::is_values(word) => {
+                self.rows.begin_values(sheet, at);
+                (parent, Place::Alone)
+            }
+            (Some(key), word) if token::is_wrapper(word) || bytes[at] == b'{' => {
+                (key.column, Place::Keyed)
+            }
+            (None, word) if token::is_wrapper(word) => {
+                (parent, if self.frames.is_empty() { Place::Alone } else { Place::Nested })
+            }
+            (_, word) => (sheet.record(parent, word), Place::Called),
+        };
+        let outer = self.frames.last().copied();
+        if key.is_none() && outer.is_some_and(|outer| outer.opener != b'{') {
+            let is_in_row = outer.is_some_and(|outer| self.items.len() > outer.first_item);
+            self.items.extend(is_in_row.then_some(Value::new(at..at, Form::Bare)));
+        }
+        let lists_columns = key.is_some_and(|key| rows::lists_columns(key.text))
+            || outer.is_some_and(|outer| outer.lists_columns);
+        let (opener, first_item) = (bytes[at], self.items.len());
+        self.frames.push(Frame {
+            opener,
+            column,
+            place,
+            first_item,
+            has_keys: false,
+            lists_columns,
+        });
+        (self.loose, self.is_filled) = (at + 1, false);
+        at + 1
+    }
+
+    fn close(&mut self, sheet: &mut Sheet<'a>, at: usize) -> usize {
+        if self.excess > 0 {
+            self.excess -= 1;
+        } else {
+            self.bare_item(sheet.text, at);
+            self.pop(sheet, at + 1);
+        }
+        self.key = None;
+        self.took(at + 1)
+    }
+
+    /// Closes the innermost frame, and hands on its values as a list, a row or a header.
+    fn pop(&mut self, sheet: &mut Sheet<'a>, end: usize) {
+        let Some(frame) = self.frames.pop() else { return };
+        let items = &self.items[frame.first_item..];
+        if frame.lists_columns && !self.frames.last().is_some_and(|outer| outer.lists_columns) {
+            let labels = if self.listed.is_empty() { items } else { &self.listed };
+            self.rows.announce(sheet, labels);
+            self.listed.clear();
+        } else if !items.is_empty() {
+            self.rows.take(sheet, frame, items, end);
+        }
+        self.items.truncate(frame.first_item);
+    }
+
+    /// Reads the rest of a line as the inside of a string, whose opening quote was cut off.
+    fn escaped(&mut self, sheet: &mut Sheet<'a>, at: usize) -> usize {
+        let bytes = sheet.text.as_bytes();
+        if byte_at(bytes, at + 1) != b'"' {
+            return at + 1;
+        }
+        let end = super::line_end(bytes, at);
+        sheet.push(ColumnId::LOOSE, Value::new(at..end, Form::Quoted));
+        self.took(end)
+    }
+
+    /// The column that the keys at this place are children of.
+    fn parent(&self) -> ColumnId {
+        self.frames.last().map_or(self.outline.parent(), |frame| frame.column)
+    }
+
+    fn took(&mut self, end: usize) -> usize {
+        (self.loose, self.is_filled) = (end, true);
+        end
+    }
+
+    fn bare_key(&mut self, sheet: &mut Sheet<'a>, at: usize) -> usize {
+        let Some(separator) = Separator::at(sheet.text.as_bytes(), at) else { return at + 1 };
+        let key: Option<Range<usize>> = token::whole_key(sheet.text, self.loose, separator);
+        match key {
+            Some(key) => self.pair(sheet, key, separator),
+            None => separator.end,
+        }
+    }
+}
+
+const DEEPEST: usize = 256;
+/// A longer list is no row of a table.
+const WIDEST_ROW: usize = 1 << 15;

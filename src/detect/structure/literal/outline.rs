@@ -1,0 +1,107 @@
+//! Nesting without brackets: YAML's indentation, TOML's sections and R's `$name` lines.
+
+use super::pair::Bounds;
+use super::token::{self, Style};
+use super::{Key, Reader};
+use crate::detect::seek::{byte_at, run_end};
+use crate::detect::structure::line_end;
+use crate::detect::structure::sheet::{ColumnId, Sheet};
+
+/// The keys that the current line is indented under.
+#[derive(Default)]
+pub struct Outline {
+    section: Option<ColumnId>,
+    levels: Vec<(usize, ColumnId)>,
+    indent: usize,
+}
+
+impl Outline {
+    pub fn parent(&self) -> ColumnId {
+        self.levels.last().map(|&(_, column)| column).or(self.section).unwrap_or(ColumnId::ROOT)
+    }
+
+    /// Puts the lines that are indented under this one in a column.
+    pub fn descend(&mut self, column: ColumnId) {
+        if self.levels.len() < DEEPEST {
+            self.levels.push((self.indent, column));
+        }
+    }
+
+    fn indent(&mut self, indent: usize) {
+        self.indent = indent;
+        while self.levels.pop_if(|(level, _)| *level >= indent).is_some() {}
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// Reads the indentation and bullet of a line outside all brackets, and a value that is alone.
+    pub(super) fn outline_line(&mut self, sheet: &mut Sheet<'a>, start: usize) -> usize {
+        let (text, bytes) = (sheet.text, sheet.text.as_bytes());
+        let first = token::skip_spaces(bytes, start);
+        let at = match &bytes[first..] {
+            [] | [b'\r' | b'\n', ..] => return first,
+            [b'-' | b'*', b' ', ..] => token::skip_spaces(bytes, first + 1),
+            [b'[', ..] => return self.bracketed_line(sheet, first),
+            [b'$', letter, ..] if letter.is_ascii_alphabetic() => {
+                let end = run_end(bytes, first + 1, is_path);
+                if matches!(byte_at(bytes, end), b'\r' | b'\n') {
+                    self.outline.levels =
+                        vec![(0, sheet.column(ColumnId::ROOT, &text[first + 1..end]))];
+                    return self.took(end);
+                }
+                first
+            }
+            _ => first,
+        };
+        self.outline.indent(at - start);
+        self.loose = at;
+        let parent = self.outline.parent();
+        let is_block = !self.outline.levels.is_empty() && sheet.meaning(parent).is_sensitive();
+        if at == first && !is_block
+            || memchr::memchr2(b':', b'=', &bytes[at..line_end(bytes, at)]).is_some()
+        {
+            return at;
+        }
+        let column =
+            if self.outline.levels.is_empty() { sheet.column(parent, "-") } else { parent };
+        self.key = Some(Key { text: "", column });
+        if matches!(byte_at(bytes, at), b'"' | b'\'' | b'{' | b'[') {
+            return at;
+        }
+        let bounds =
+            Bounds { style: Style::Spaced, meaning: sheet.meaning(column), is_query: false };
+        self.bare_value(sheet, at, bounds)
+    }
+
+    /// A line that starts with `[section]`, or with the `[1]` before the strings of an R vector.
+    fn bracketed_line(&mut self, sheet: &mut Sheet<'a>, first: usize) -> usize {
+        let (text, bytes) = (sheet.text, sheet.text.as_bytes());
+        let start = run_end(bytes, first, |byte| byte == b'[');
+        let end = run_end(bytes, start, is_path);
+        let close = run_end(bytes, end, |byte| byte == b']');
+        let name = &text[start..end];
+        if name.is_empty() || close == end {
+            return first;
+        }
+        if name.bytes().all(|byte| byte.is_ascii_digit()) {
+            if !bytes[close..].starts_with(b" \"") {
+                return first;
+            }
+            let listed = self.outline.levels.last().map(|&(_, column)| column);
+            let column = listed.unwrap_or_else(|| sheet.column(ColumnId::ROOT, "-"));
+            self.key = Some(Key { text: "", column });
+        } else if matches!(byte_at(bytes, close), b'\r' | b'\n') {
+            self.outline =
+                Outline { section: Some(sheet.record(ColumnId::ROOT, name)), ..Outline::default() };
+        } else {
+            return first;
+        }
+        self.took(close)
+    }
+}
+
+fn is_path(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"_-.$".contains(&byte)
+}
+
+const DEEPEST: usize = 64;

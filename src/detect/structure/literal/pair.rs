@@ -1,0 +1,243 @@
+//! A key and its value, and above all where a value without quotes ends.
+
+use std::ops::Range;
+
+use super::token::{self, Separator, Style};
+use super::{Key, Reader};
+use crate::detect::seek::{byte_at, byte_before, run_end};
+use crate::detect::structure::label::Meaning;
+use crate::detect::structure::shape;
+use crate::detect::structure::sheet::{ColumnId, Sheet};
+use crate::detect::structure::value::{Form, Value};
+use crate::kind::Kind;
+
+impl<'a> Reader<'a> {
+    /// Reads a key's value, or leaves the key waiting for the string or bracket that comes next.
+    pub(super) fn pair(
+        &mut self,
+        sheet: &mut Sheet<'a>,
+        key: Range<usize>,
+        separator: Separator,
+    ) -> usize {
+        let bytes = sheet.text.as_bytes();
+        let (text, parent) = (&sheet.text[key.clone()], self.parent());
+        let is_quoted = matches!(byte_at(bytes, key.end), b'"' | b'\'');
+        let style = if is_quoted && separator.style == Style::Joined {
+            Style::Spaced
+        } else {
+            separator.style
+        };
+        let column = self.named_column(sheet, text).unwrap_or_else(|| sheet.column(parent, text));
+        let meaning = sheet.meaning(column);
+        if style == Style::Joined && self.frames.is_empty() && !meaning.is_sensitive() {
+            return separator.end;
+        }
+        if meaning == Meaning::Unknown && sheet.is_new(column) {
+            sheet.push_key(parent, key.clone());
+        }
+        if let Some(frame) = self.frames.last_mut() {
+            frame.has_keys = true;
+        }
+        self.key = Some(Key { text, column });
+        self.took(separator.end);
+
+        let start = token::skip_spaces(bytes, separator.end);
+        let is_query = matches!(byte_before(bytes, key.start), b'?' | b'&' | b';');
+        match &bytes[start..] {
+            [b'"' | b'\'', ..] | [b'b' | b'u' | b'r' | b'N', b'"' | b'\'', ..] => start,
+            _ if style == Style::Compared => self.drop_key(start),
+            _ if style == Style::Tight && start > separator.end && !meaning.is_name() => {
+                self.drop_key(start)
+            }
+            [] | [b'\r' | b'\n', ..] | [b'|' | b'>', b'\r' | b'\n' | b'-', ..] => {
+                self.await_next_line(sheet, start)
+            }
+            [b'{' | b'[', ..] => start,
+            [b'(', rest @ ..] if !opens_number(rest) => start,
+            _ => self.bare_value(sheet, start, Bounds { style, meaning, is_query }),
+        }
+    }
+
+    /// Reads an unquoted value for the waiting key.
+    pub(super) fn bare_value(
+        &mut self,
+        sheet: &mut Sheet<'a>,
+        start: usize,
+        bounds: Bounds,
+    ) -> usize {
+        let (text, bytes) = (sheet.text, sheet.text.as_bytes());
+        let (end, stop) = bounds.end(text, start, self.frames.last().map(|frame| frame.opener));
+        let raw = text[start..end].trim_end_matches([' ', ',', ';', '|', '\\', '\r']);
+        let raw = if raw.contains('<') { raw } else { raw.trim_end_matches('>') };
+        match stop {
+            Stop::Bracket if bounds.meaning == Meaning::Kind(Kind::BIRTH_DATE) => {
+                return self.constructed_date(sheet, end);
+            }
+            // The name of a type, or of a function: the key waits on.
+            Stop::Bracket if !raw.trim_start_matches("new ").contains(' ') => {
+                self.loose = start;
+                return end;
+            }
+            Stop::Quote if shape::is_type(raw) => return self.took(end),
+            _ => {}
+        }
+        let is_query = bounds.is_query || byte_at(bytes, end) == b'&';
+        let form = if is_query && bounds.style == Style::Tight { Form::Query } else { Form::Bare };
+        self.put(sheet, Value::new(start..start + raw.len(), form));
+        self.took(end)
+    }
+
+    /// Remembers a value that may be the label of another: `{"name": "email", "value": …}`.
+    pub(super) fn note_name(&mut self, sheet: &Sheet<'a>, key: Key<'a>, value: Value) {
+        if matches!(key.text, "name" | "Name" | "key" | "Key" | "field" | "Field" | "label") {
+            self.named = Some((sheet.parent(key.column), value));
+            if self.frames.last().is_some_and(|frame| frame.lists_columns) && key.text != "label" {
+                self.listed.push(value);
+            }
+        }
+    }
+
+    fn named_column(&mut self, sheet: &mut Sheet<'a>, key: &str) -> Option<ColumnId> {
+        if !matches!(key, "value" | "Value" | "values" | "answer") {
+            return None;
+        }
+        let (parent, name) = self.named.take().filter(|(parent, _)| *parent == self.parent())?;
+        let name = name.raw(sheet.text);
+        let meaning = sheet.labels.read(name).meaning;
+        // A key of its own, apart from the record's `name`.
+        let parent = sheet.record(parent, "value");
+        meaning.is_sensitive().then(|| sheet.column(parent, name))
+    }
+
+    /// The value is a block, a bracket or a string on the following lines.
+    fn await_next_line(&mut self, sheet: &Sheet<'a>, at: usize) -> usize {
+        if let Some(key) = self.key.filter(|_| self.frames.is_empty()) {
+            self.outline.descend(key.column);
+        }
+        let bytes = sheet.text.as_bytes();
+        let next = run_end(bytes, at, |byte| byte.is_ascii_whitespace());
+        // PHP's `var_dump` puts `string(3) "Ann"` on the next line.
+        match bytes[next..].starts_with(b"string(") {
+            true => self.took(run_end(bytes, next, |byte| !byte.is_ascii_whitespace())),
+            false => at,
+        }
+    }
+
+    /// Takes the arguments of `date(1990, 1, 2)` as one value.
+    fn constructed_date(&mut self, sheet: &mut Sheet<'a>, open: usize) -> usize {
+        let bytes = sheet.text.as_bytes();
+        let close =
+            run_end(bytes, open + 1, |byte| byte.is_ascii_digit() || b" ,-:'\"".contains(&byte));
+        if byte_at(bytes, close) != b')' {
+            return self.drop_key(open);
+        }
+        let quotes =
+            usize::from(matches!(bytes[open + 1..close], [b'"' | b'\'', .., b'"' | b'\'']));
+        self.put(sheet, Value::new(open + 1 + quotes..close - quotes, Form::Cell));
+        self.took(close + 1)
+    }
+
+    fn drop_key(&mut self, at: usize) -> usize {
+        self.key = None;
+        at
+    }
+}
+
+/// What decides where an unquoted value ends.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    pub style: Style,
+    pub meaning: Meaning,
+    pub is_query: bool,
+}
+
+enum Stop {
+    Bracket,
+    Quote,
+    Other,
+}
+
+impl Bounds {
+    fn end(self, text: &str, start: usize, opener: Option<u8>) -> (usize, Stop) {
+        let bytes = text.as_bytes();
+        let is_tight = self.style != Style::Spaced;
+        let has_spaces = !is_tight
+            || !self.is_query
+                && (opener.is_some() || self.meaning.is_sensitive())
+                && self.meaning != Meaning::Kind(Kind::SECRET);
+        // A name that stands alone after its key may have anything in it.
+        let is_free = self.meaning == Meaning::Person
+            && opener.is_none()
+            && text[start..].starts_with(char::is_uppercase);
+        let is_secret = self.meaning == Meaning::Kind(Kind::SECRET) && opener.is_none();
+        let (mut at, mut is_spaced) = (start, false);
+        loop {
+            at = run_end(bytes, at, |byte| byte.is_ascii_alphanumeric());
+            let Some(&byte) = bytes.get(at) else { return (at, Stop::Other) };
+            let (before, next) = (byte_before(bytes, at), byte_at(bytes, at + 1));
+            match byte {
+                b'\n' | b'\t' => break,
+                b' ' if !has_spaces || matches!(next, b' ' | b'#' | b'|') => break,
+                b' ' => is_spaced = true,
+                b',' | b';' if opener.is_some() || is_tight && byte == b';' => break,
+                b'&' if is_tight && !is_spaced && (self.is_query || opens_key(bytes, at + 1)) => {
+                    break;
+                }
+                b'#' if self.is_query => break,
+                b'(' => match remark_end(bytes, start, at) {
+                    Some(close) => at = close,
+                    None if is_free && is_spaced => {}
+                    None if before == b' ' => break,
+                    None => return (at, Stop::Bracket),
+                },
+                b'{' | b'[' | b'}' | b']' | b')' if is_free && is_spaced => {}
+                b'{' | b'[' => return (at, Stop::Bracket),
+                b'}' | b']' | b')' if !is_secret => break,
+                b'"' | b'\''
+                    if is_free || before.is_ascii_alphabetic() && next.is_ascii_alphabetic() => {}
+                b'\'' if !token::opens_string(bytes, at) => {}
+                b'"' | b'\'' => return (at, Stop::Quote),
+                b'<' if next == b'/' || bytes[at..].starts_with(b"<br") => break,
+                b'\\' if next == b'"' => break,
+                b'=' if !is_spaced && (is_tight || is_secret) => {}
+                0xe3 | 0xef if text[at..].starts_with(['\u{3000}', '。', '，', '；', '、']) => {
+                    break;
+                }
+                b':' | b'=' | 0xef => {
+                    let is_key = |separator: &Separator| {
+                        separator.style != Style::Joined || is_spaced && is_tight
+                    };
+                    let key = Separator::at(bytes, at).filter(is_key);
+                    if let Some(key) = key.and_then(|key| token::last_key(text, start, key)) {
+                        return (key.start, Stop::Other);
+                    }
+                }
+                _ => {}
+            }
+            at += 1;
+        }
+        (at, Stop::Other)
+    }
+}
+
+/// The end of a bracket that is part of a value: an area code, a remark or the length of a type.
+fn remark_end(bytes: &[u8], start: usize, open: usize) -> Option<usize> {
+    let inside = &bytes[open + 1..bytes.len().min(open + LONGEST_REMARK)];
+    let length = inside.iter().position(|byte| b"()[{\"'=:\n".contains(byte))?;
+    let is_call = open > start && bytes[open - 1].is_ascii_alphabetic();
+    let is_length = length < 4 && inside[..length].iter().all(u8::is_ascii_digit) && length > 0;
+    (inside[length] == b')' && (!is_call || is_length)).then_some(open + 1 + length)
+}
+
+/// Whether a bracket holds an area code, and not a tuple.
+fn opens_number(inside: &[u8]) -> bool {
+    let end = run_end(inside, 0, |byte| byte.is_ascii_digit() || byte == b'+');
+    end > 0 && byte_at(inside, end) == b')'
+}
+
+fn opens_key(bytes: &[u8], at: usize) -> bool {
+    let end = run_end(bytes, at, |byte| byte.is_ascii_alphanumeric() || b"_-.%;".contains(&byte));
+    end > at && byte_at(bytes, end) == b'='
+}
+
+const LONGEST_REMARK: usize = 48;

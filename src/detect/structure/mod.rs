@@ -1,0 +1,102 @@
+//! Finds the records in a text, and says what each of their values is.
+//!
+//! A printed table is not prose: its header says what each column holds. A few general readers
+//! find labels and values, whoever printed them, and put them on one [`Sheet`]. There each column
+//! is judged once, by its label, its neighbours and its values together.
+//!
+//! No reader validates. Output is cut short and mixed with log lines, so each takes what it
+//! recognises and leaves the rest to be read as free text. Each looks a bounded way ahead before it
+//! takes a line or declines it, which keeps the whole linear.
+
+mod judge;
+mod label;
+mod literal;
+mod markup;
+mod shape;
+mod sheet;
+mod table;
+mod value;
+mod verdict;
+mod vocabulary;
+
+pub use self::label::Labels;
+use self::sheet::Sheet;
+use self::value::Value;
+use crate::detect::Field;
+
+/// The values that structure has an opinion on, sorted and disjoint. Records inside strings count.
+pub fn fields(text: &str, labels: &Labels) -> Vec<Field> {
+    read(text, labels, DEEPEST)
+}
+
+/// The fields of one JSON value, for a caller that reads the inside of each string itself.
+pub fn outer_fields(json: &str, labels: &Labels) -> Vec<Field> {
+    let mut sheet = Sheet::new(json, labels, 0);
+    let mut literals = literal::Reader::default();
+    let mut at = 0;
+    while at < json.len() {
+        at = literals.read_line(&mut sheet, at);
+    }
+    literals.finish(&mut sheet);
+    sheet.finish()
+}
+
+/// Why one of this module's rules flags a value.
+pub fn explain(rule: &str) -> Option<&'static str> {
+    Some(match rule {
+        verdict::BY_LABEL => "its field's name says what it is",
+        verdict::BY_COLUMN => "its label, its neighbours and the values of its column point to it",
+        verdict::BY_POLICY => "the policy lists its field's name",
+        _ => return None,
+    })
+}
+
+fn read(text: &str, labels: &Labels, depth: u8) -> Vec<Field> {
+    let mut sheet = Sheet::new(text, labels, depth);
+    let (mut tables, mut literals) = (table::Reader::default(), literal::Reader::default());
+    let mut at = text.len() - text.trim_start_matches('\u{feff}').len();
+    while at < text.len() {
+        at = match tables.read(&mut sheet, at) {
+            Some(end) => end,
+            None => literals.read_line(&mut sheet, at),
+        };
+    }
+    tables.finish(&mut sheet);
+    literals.finish(&mut sheet);
+    sheet.finish()
+}
+
+/// Adds the fields of the records inside one value.
+fn read_within(text: &str, value: Value, labels: &Labels, depth: u8, out: &mut Vec<Field>) {
+    let raw = value.raw(text);
+    if !may_hold_records(raw) {
+        return;
+    }
+    let view = value.view(text);
+    let inner = read(view.as_ref().map_or(raw, |view| view.text()), labels, depth);
+    out.extend(inner.into_iter().map(|Field { range, verdict }| {
+        let range = view.as_ref().map_or(range.clone(), |view| view.raw(range));
+        Field { range: value.start + range.start..value.start + range.end, verdict }
+    }));
+}
+
+/// Whether a value has a key, a tag, a list or a second line in it.
+fn may_hold_records(raw: &str) -> bool {
+    let is_sign = |pair: &[u8]| match pair {
+        [b'=' | b'\n', _] | [b'\\', b'n'] | [b'<', b'/'] | [b'[' | b'(', b'\'' | b'"' | b'\\'] => {
+            true
+        }
+        [before, b':'] => !before.is_ascii_digit(),
+        [0xbc, 0x9a] => true,
+        _ => false,
+    };
+    raw.len() > 5 && raw.as_bytes().windows(2).any(is_sign)
+}
+
+/// The offset of the next line feed, or the end.
+fn line_end(bytes: &[u8], from: usize) -> usize {
+    memchr::memchr(b'\n', &bytes[from..]).map_or(bytes.len(), |length| from + length)
+}
+
+/// Levels of strings within strings.
+const DEEPEST: u8 = 4;

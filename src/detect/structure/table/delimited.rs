@@ -1,0 +1,185 @@
+//! CSV, with whichever separator its first lines agree on.
+
+use super::{Cutter, Line, Opening, header};
+use crate::detect::seek::{byte_at, run_end};
+use crate::detect::structure::label::Label;
+use crate::detect::structure::line_end;
+use crate::detect::structure::sheet::Sheet;
+use crate::detect::structure::value::{Form, Value};
+
+#[derive(Clone, Copy)]
+pub struct Delimited {
+    separator: u8,
+    /// The form of a cell without quotes.
+    form: Form,
+}
+
+impl Delimited {
+    pub(super) fn open(sheet: &Sheet, line: Line, row: &mut Vec<Value>) -> Option<Opening> {
+        if let Some(opening) = Self::open_copy(sheet, line) {
+            return Some(opening);
+        }
+        let mut counts = [0_u32; SEPARATORS.len() + 1];
+        line.text.bytes().for_each(|byte| counts[usize::from(RANKS[usize::from(byte)])] += 1);
+        let mut present = SEPARATORS.iter().zip(&counts[1..]).filter(|(_, count)| **count > 0);
+        let commonest = present
+            .clone()
+            .rev()
+            .filter(|(sign, _)| COMMON.contains(sign))
+            .max_by_key(|(_, count)| **count);
+        let mut attempt = |(&separator, _): (&u8, _)| Self::open_with(sheet, line, separator, row);
+        commonest.and_then(&mut attempt).or_else(|| {
+            present.find_map(|pair| if Some(pair) == commonest { None } else { attempt(pair) })
+        })
+    }
+
+    /// Adds the cells of a record, and returns the start of the line after it.
+    pub(super) fn cut(&self, text: &str, line: Line, row: &mut Vec<Value>) -> usize {
+        let bytes = text.as_bytes();
+        let (mut at, mut end) = (line.start, line.range().end);
+        loop {
+            let first = run_end(&bytes[..end], at, |byte| byte == b' ');
+            let stop = match self.quoted(bytes, first) {
+                Some((cell, stop)) => {
+                    row.push(cell);
+                    if stop > end {
+                        end = line_end(bytes, stop);
+                    }
+                    stop
+                }
+                None => {
+                    let stop = memchr::memchr(self.separator, &bytes[first..end])
+                        .map_or(end, |length| first + length);
+                    let last = if self.separator == b'&' && text[first..stop].ends_with("\\\\") {
+                        stop - 2
+                    } else {
+                        stop
+                    };
+                    row.push(Value::trimmed(text, first..last, self.form));
+                    stop
+                }
+            };
+            if stop >= end || bytes[stop] != self.separator {
+                return (line_end(bytes, stop) + 1).min(bytes.len());
+            }
+            at = stop + 1;
+        }
+    }
+
+    fn open_with(
+        sheet: &Sheet,
+        line: Line,
+        separator: u8,
+        row: &mut Vec<Value>,
+    ) -> Option<Opening> {
+        let text = sheet.text;
+        // Prose and source code put a space after a comma, indent, and end lines with one.
+        let is_spaced = separator != b'\t'
+            && line.text.as_bytes().windows(2).any(|pair| pair == [separator, b' ']);
+        let is_code = line.text.starts_with([' ', '\t'])
+            && separator != b'\t'
+            && line.text.ends_with(char::from(separator));
+        if is_code
+            || separator == b'\t'
+                && !line.text.trim_ascii().contains('\t')
+                && line.text.ends_with([',', ';', ')'])
+        {
+            return None;
+        }
+        let this = Self { separator, form: Form::Cell };
+        row.clear();
+        let mut next = this.cut(text, line, row);
+        let width = row.len();
+        if width < 2 {
+            return None;
+        }
+        let mut widths = [0; 2];
+        for found in &mut widths {
+            let start = run_end(text.as_bytes(), next, |byte| byte == b'\r' || byte == b'\n');
+            if start < text.len() {
+                next = this.cut(text, Line::at(text, start), row);
+                *found = row.len() - width;
+                row.truncate(width);
+            }
+        }
+        if widths[0] < 2 && widths[1] != width {
+            return None;
+        }
+        let is_doubtful = is_spaced || !COMMON.contains(&separator);
+        let Some(mut labels) = header(sheet, row) else {
+            let is_short = || {
+                row.iter()
+                    .all(|cell| cell.end - cell.start < 40 && !cell.raw(text).contains(['(', ')']))
+            };
+            let is_table = match is_doubtful {
+                true => {
+                    widths == [width; 2] && width > 2 && COMMON.contains(&separator) && is_short()
+                }
+                false => widths[0] == width && !line.has_pairs(),
+            };
+            return is_table.then(|| Opening::new(Cutter::Delimited(this), width));
+        };
+        let exact = labels.iter().filter(|label| label.is_exact).count();
+        let is_ragged = widths[0] != width && widths[1] != width;
+        if (is_doubtful || is_ragged) && exact * 2 <= width || is_ragged && is_spaced {
+            return None;
+        }
+        let this = Self {
+            form: if is_spaced && separator == b',' { Form::Bare } else { Form::Cell },
+            ..this
+        };
+        // R leaves the row names out of the header.
+        if widths == [width + 1; 2] && line.text.starts_with('"') {
+            labels.insert(0, Label::UNKNOWN);
+            let opening = Opening::new(Cutter::Delimited(this), width + 1);
+            return Some(Opening { labels: Some(labels), body: Some(line.next), ..opening });
+        }
+        Some(Opening::new(Cutter::Delimited(this), width))
+    }
+
+    /// PostgreSQL's dumps: `COPY people (id, name) FROM stdin;`, then rows with tabs.
+    fn open_copy(sheet: &Sheet, line: Line) -> Option<Opening> {
+        let (_, columns) =
+            line.text.strip_prefix("COPY ")?.strip_suffix(") FROM stdin;")?.split_once('(')?;
+        let labels: Vec<_> = columns.split(',').map(|column| sheet.labels.read(column)).collect();
+        let opening = Opening::new(
+            Cutter::Delimited(Self { separator: b'\t', form: Form::Cell }),
+            labels.len(),
+        );
+        Some(Opening { labels: Some(labels), body: Some(line.next), ..opening })
+    }
+
+    /// The cell in quotes that starts here, and the offset of the separator or line break after it.
+    fn quoted(&self, bytes: &[u8], open: usize) -> Option<(Value, usize)> {
+        let quote = Some(byte_at(bytes, open)).filter(|quote| matches!(quote, b'"' | b'\''))?;
+        let (mut at, mut form) = (open + 1, Form::Cell);
+        loop {
+            // Only double quotes hold line breaks: an apostrophe may open a word.
+            at += memchr::memchr2(quote, if quote == b'"' { quote } else { b'\n' }, &bytes[at..])?;
+            let stop = run_end(bytes, at + 1, |byte| byte == b' ');
+            match byte_at(bytes, stop) {
+                _ if bytes[at] != quote => return None,
+                next if next == quote && stop == at + 1 => (at, form) = (at + 2, Form::Doubled),
+                next if next == self.separator || matches!(next, b'\r' | b'\n' | 0) => {
+                    return Some((Value::new(open + 1..at, form), stop));
+                }
+                _ if bytes[at - 1] == b'\\' => (at, form) = (at + 1, Form::Quoted),
+                _ => return None,
+            }
+        }
+    }
+}
+
+/// These make a table without a header; the others need one.
+const COMMON: [u8; 4] = *b"\t;|,";
+const SEPARATORS: [u8; 11] = *b"\t;|,:^~&#\x1f\x01";
+
+/// For each byte, its place among the separators from 1, or 0.
+static RANKS: [u8; 256] = {
+    let (mut ranks, mut index) = ([0; 256], 0);
+    while index < SEPARATORS.len() {
+        ranks[SEPARATORS[index] as usize] = index as u8 + 1;
+        index += 1;
+    }
+    ranks
+};

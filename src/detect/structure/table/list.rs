@@ -1,0 +1,49 @@
+//! A table of one column: a value to a line, with or without a label above.
+
+use super::{Cutter, Line, Opening};
+use crate::detect::structure::label::Meaning;
+use crate::detect::structure::shape;
+use crate::detect::structure::sheet::Sheet;
+use crate::detect::structure::value::{Form, Value};
+use crate::kind::Kind;
+
+pub fn open(sheet: &Sheet, line: Line) -> Option<Opening> {
+    let first = line.text.trim_ascii();
+    if first.len() > LONGEST_LABEL || first.bytes().filter(|&byte| byte == b' ').count() > 3 {
+        return None;
+    }
+    let mut below = line.following(sheet.text).filter(|line| !line.is_rule()).take(2);
+    let second = below.next()?.text.trim_ascii();
+    let label = sheet.labels.read(first);
+    let is_heading = label.is_exact
+        && label.meaning.is_sensitive()
+        && label.meaning != Meaning::Kind(Kind::SECRET);
+    if is_heading && first.ends_with(|sign: char| sign.is_alphanumeric() || sign == '"') {
+        let is_list = !second.is_empty() && !sheet.labels.read(second).is_exact;
+        let opening = Opening::new(Cutter::List, 1);
+        return is_list.then(|| Opening {
+            labels: Some(vec![label]),
+            body: Some(line.next),
+            ..opening
+        });
+    }
+    let are_names =
+        [first, second, below.next()?.text.trim_ascii()].into_iter().all(shape::is_proper);
+    are_names.then(|| Opening::new(Cutter::List, 1))
+}
+
+/// Adds the value of a line, unless the line is more than one.
+pub fn cut(text: &str, line: Line, row: &mut Vec<Value>) -> Option<usize> {
+    let cell = super::padded_cell(text, line.range());
+    let raw = cell.raw(text);
+    let is_more = raw.len() > shape::LONGEST_NAME
+        || raw.contains(['\t', '|', ';', '[', '<'])
+        || raw.contains("  ");
+    if is_more || line.has_pairs() || raw.contains(',') && !raw.contains(", ") {
+        return None;
+    }
+    row.push(Value { form: if cell.form == Form::Cell { Form::Bare } else { cell.form }, ..cell });
+    Some(line.next)
+}
+
+const LONGEST_LABEL: usize = 48;

@@ -1,0 +1,225 @@
+//! From the judgement on a column to the verdict on each of its values.
+//!
+//! Even under `full_name` a value may be no one: a null, a type in a schema, a variable in source
+//! code or a sentence of documentation.
+
+use std::ops::Range;
+
+use super::judge::{Judgement, name_score};
+
+use super::shape;
+use super::value::{Form, Value};
+use super::vocabulary::{self, Class};
+use crate::detect::names::likeness;
+use crate::detect::rules::password;
+use crate::detect::{Field, Standing, Verdict};
+use crate::kind::Kind;
+
+pub const BY_LABEL: &str = "structure.label";
+pub const BY_COLUMN: &str = "structure.column";
+pub const BY_POLICY: &str = "structure.policy";
+
+/// Adds the verdict on a value. Returns whether that settles it, or it may yet hold records.
+pub fn give(text: &str, judgement: Judgement, value: Value, out: &mut Vec<Field>) -> bool {
+    let raw = value.raw(text);
+    let found = match judgement {
+        Judgement::Open => return false,
+        Judgement::Other => return other(raw, value, out),
+        Judgement::Hardly if name_score(text, value) < UNMISTAKABLE => {
+            return other(raw, value, out);
+        }
+        _ if shape::is_missing(raw) || shape::is_template(raw) => {
+            return !raw.starts_with(['{', '<']);
+        }
+        Judgement::Custom(kind) => whole(text, value, kind, BY_POLICY)
+            .filter(|_| shape::is_proper(raw) && !shape::is_type(raw) || !is_code(raw, value)),
+        Judgement::Tokens if !password::is_credential(raw) => None,
+        Judgement::Tokens | Judgement::Labelled(Kind::SECRET) => secret(text, value),
+        Judgement::Labelled(kind) => of_kind(text, value, kind, BY_LABEL),
+        Judgement::Alike(Kind::ADDRESS) if raw.contains(char::is_alphabetic) => {
+            whole(text, value, Kind::ADDRESS, BY_LABEL)
+        }
+        Judgement::Alike(kind) => of_kind(text, value, kind, BY_COLUMN),
+        _ if raw.ends_with('>') && mailboxes(text, value, out) => return true,
+        Judgement::Persons => person(text, value, BY_LABEL),
+        Judgement::People | Judgement::Hardly => person(text, value, BY_COLUMN),
+        Judgement::Some(bar) => {
+            let value = if value.form == Form::Bare { leading(text, value) } else { value };
+            let is_name = !value.is_empty() && name_score(text, value) >= bar;
+            is_name.then(|| person(text, value, BY_COLUMN)).flatten()
+        }
+    };
+    let is_found = found.is_some();
+    out.extend(found);
+    is_found
+}
+
+/// Marks a short value as no person. A sentence may mention one, and a short number needs no mark.
+fn other(raw: &str, value: Value, out: &mut Vec<Field>) -> bool {
+    if super::may_hold_records(raw) {
+        return false;
+    }
+    let is_text = raw.bytes().any(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii());
+    if is_text && !shape::is_prose(raw) || !is_text && raw.len() >= SHORTEST_NUMBER {
+        out.push(Field { range: value.range(), verdict: Verdict::Other });
+    }
+    true
+}
+
+fn person(text: &str, value: Value, rule: &'static str) -> Option<Field> {
+    let raw = value.raw(text);
+    if !raw.contains(char::is_alphabetic) || shape::is_type(raw) || raw.len() > LONGEST_VALUE {
+        return None;
+    }
+    let is_proper = shape::is_proper(raw);
+    let value = match value.form {
+        Form::Bare if !is_proper => bare_name(text, value)?,
+        _ if !is_proper && is_no_name(raw, rule) => return None,
+        _ => value,
+    };
+    let raw = value.raw(text);
+    let mut standing = Standing::Sure;
+    if raw.len() <= LONGEST_LISTED {
+        let joined = vocabulary::joined(&value.plain(text));
+        if vocabulary::word(&joined)
+            .is_some_and(|word| matches!(word.class, Class::Person | Class::Name))
+        {
+            return None;
+        }
+        let is_weak = rule == BY_COLUMN && !is_proper && raw.is_ascii() && !raw.contains(' ');
+        if is_weak || joined.len() < 2 || vocabulary::is_filler(&joined) {
+            standing = Standing::Local;
+        }
+    }
+    Some(field(text, value, Kind::NAME, rule, standing))
+}
+
+/// What schemas, documentation and APIs put under a name's label.
+fn is_no_name(raw: &str, rule: &str) -> bool {
+    let is_repository = raw.contains('/') && !raw.contains(' ');
+    let is_identifier = raw.contains('_') && !raw.contains(' ');
+    let speaks_of_names = || {
+        let mut words = raw.split([' ', '_', '.']);
+        words.any(|word| {
+            vocabulary::word(&word.to_ascii_lowercase())
+                .is_some_and(|word| matches!(word.class, Class::Name | Class::Person))
+        })
+    };
+    is_repository
+        || raw.starts_with(['{', '['])
+        || (is_identifier || raw.contains([' ', '.'])) && speaks_of_names()
+        || rule == BY_COLUMN && (raw.contains('@') || shape::is_prose(raw))
+}
+
+/// The name in an unquoted value that is not simply one, if it is not code or a sentence.
+fn bare_name(text: &str, value: Value) -> Option<Value> {
+    let raw = value.raw(text);
+    let name = leading(text, value);
+    if name.is_empty() {
+        let is_name = shape::is_wordy(raw) && !raw.contains('.') && likeness(raw) > 0.5;
+        return is_name.then_some(value);
+    }
+    let (first, rest) = (name.raw(text), &text[name.end..value.end]);
+    let runs_on = rest.starts_with([',', '.', ';', '!', '?', ')'])
+        || rest.trim_start().starts_with(char::is_alphanumeric)
+        || rest.starts_with(" (")
+        || rest.starts_with(" -");
+    match runs_on {
+        true => (likeness(first) > 0.25).then_some(name),
+        false => (!is_no_name(raw, BY_LABEL)).then_some(value),
+    }
+}
+
+fn leading(text: &str, value: Value) -> Value {
+    let raw = value.raw(text);
+    let length = if shape::is_proper(raw) { raw.len() } else { shape::leading_name(raw) };
+    Value { end: value.start + length, ..value }
+}
+
+/// Adds the names of `Ann Lee <ann@example.com>, "Ray, Bo" <bo@example.com>`.
+fn mailboxes(text: &str, value: Value, out: &mut Vec<Field>) -> bool {
+    let mut start = value.start;
+    for mailbox in value.raw(text).split_inclusive('>') {
+        let Some((shown, _)) = mailbox.split_once('<').filter(|(_, rest)| rest.contains('@'))
+        else {
+            break;
+        };
+        let name = shown.trim_start_matches([',', ';', ' ', '"', '\\', '\n', '\r', '\t']);
+        let from = start + shown.len() - name.len();
+        let name =
+            Value::new(from..from + name.trim_end_matches([' ', '"', '\\']).len(), Form::Cell);
+        if name_score(text, name) > 0.2 {
+            out.extend(person(text, name, BY_LABEL));
+        }
+        start += mailbox.len();
+    }
+    start > value.start
+}
+
+fn of_kind(text: &str, value: Value, kind: Kind, rule: &'static str) -> Option<Field> {
+    let plain = value.plain(text);
+    // A query string's `+` may be a space, or the plus of a number that no one encoded.
+    let plain = plain.trim();
+    let is_piece = value.form == Form::Piece || shape::uncut(plain).is_some();
+    let is_numeric = plain.contains(char::is_numeric);
+    let is_kind = match kind {
+        Kind::ADDRESS if value.form == Form::Bare && shape::is_prose(plain) => false,
+        Kind::EMAIL if is_piece => !plain.contains(' ') && !shape::is_type(plain),
+        Kind::ADDRESS if is_piece => true,
+        _ if is_piece => is_numeric,
+        _ => shape::fits(kind, plain),
+    };
+    if is_kind {
+        return whole(text, value, kind, rule);
+    }
+    let may_hold = if kind == Kind::EMAIL { plain.contains(' ') } else { is_numeric };
+    let may_hold = may_hold && rule == BY_LABEL && !super::may_hold_records(plain);
+    may_hold.then(|| Field { range: value.range(), verdict: Verdict::Holds(kind) })
+}
+
+fn secret(text: &str, value: Value) -> Option<Field> {
+    let raw = value.raw(text);
+    let is_sentence = raw.contains(' ') && (value.form == Form::Bare || shape::is_prose(raw));
+    let is_label = || {
+        vocabulary::word(&vocabulary::joined(raw)).is_some_and(|word| word.class == Class::Password)
+    };
+    let is_variable = raw.contains('_') && raw.bytes().all(|b| b.is_ascii_uppercase() || b == b'_');
+    if raw.len() < 3
+        || is_sentence
+        || is_variable
+        || is_code(raw, value)
+        || raw.starts_with(['/', '~']) && !password::is_random(raw)
+        || raw.starts_with(char::is_uppercase) && is_label()
+    {
+        return None;
+    }
+    Some(field(text, value, Kind::SECRET, BY_LABEL, password::standing(raw)?))
+}
+
+/// Whether a value is a type, or may be an expression: `self.token`, `getKey`, `args[0]`.
+fn is_code(raw: &str, value: Value) -> bool {
+    let is_path =
+        raw.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_.&*:<>?!;".contains(&byte));
+    let is_expression = is_path || raw.ends_with([')', ']']) || raw.starts_with(['$', '&', '*']);
+    shape::is_type(raw) || value.form == Form::Bare && is_expression
+}
+
+fn whole(text: &str, value: Value, kind: Kind, rule: &'static str) -> Option<Field> {
+    Some(field(text, value, kind, rule, Standing::Sure))
+}
+
+/// A value that was cut or wrapped is only a piece. The printer's dots stay.
+fn field(text: &str, value: Value, kind: Kind, rule: &'static str, standing: Standing) -> Field {
+    let (range, standing): (Range<usize>, _) = match shape::uncut(value.raw(text)) {
+        Some(rest) if !rest.is_empty() => (value.start..value.start + rest.len(), Standing::Piece),
+        _ if value.form == Form::Piece => (value.range(), Standing::Piece),
+        _ => (value.range(), standing),
+    };
+    Field { range, verdict: Verdict::Is(kind, rule, standing) }
+}
+
+/// No rule takes fewer digits for a telephone or card number without a cue.
+const SHORTEST_NUMBER: usize = 9;
+const UNMISTAKABLE: f32 = 0.93;
+const LONGEST_LISTED: usize = 24;
+const LONGEST_VALUE: usize = 1024;

@@ -1,0 +1,141 @@
+//! The word lists under `rules/labels/`, read once.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+use serde::Deserialize;
+
+use crate::detect::fold::fold_into;
+
+/// What one word or fixed phrase of a label means. `rules/labels/en.toml` explains each class.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "snake_case")]
+pub enum Class {
+    Person,
+    Name,
+    Part,
+    Individual,
+    Party,
+    Email,
+    Phone,
+    Address,
+    BirthDate,
+    NationalId,
+    Card,
+    Iban,
+    Password,
+    Token,
+    Thing,
+    Property,
+    Personal,
+    Impersonal,
+    Text,
+    Neutral,
+    Link,
+}
+
+/// A listed word.
+#[derive(Clone, Copy, Debug)]
+pub struct Word {
+    pub class: Class,
+    pub head: Head,
+}
+
+/// Where a language puts the main word of a label.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "snake_case")]
+pub enum Head {
+    First,
+    Last,
+}
+
+/// A value that says nothing of anyone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stock {
+    Missing,
+    Type,
+    Prose,
+}
+
+/// Looks up folded words that were joined without separators.
+pub fn word(joined: &str) -> Option<Word> {
+    VOCABULARY.words.get(joined).copied()
+}
+
+/// Looks up a value as it is spelled.
+pub fn stock(value: &str) -> Option<Stock> {
+    VOCABULARY.stock.get(value).copied()
+}
+
+/// Whether a value, folded and joined, stands in for a real one.
+pub fn is_filler(joined: &str) -> bool {
+    VOCABULARY.fillers.contains(joined)
+}
+
+/// Appends the letters and digits of a text, folded.
+pub fn join_into(text: &str, out: &mut String) {
+    text.split(|sign: char| !sign.is_alphanumeric()).for_each(|part| fold_into(part, out));
+}
+
+/// The letters and digits of a text, folded.
+pub fn joined(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    join_into(text, &mut out);
+    out
+}
+
+struct Vocabulary {
+    words: HashMap<String, Word>,
+    stock: HashMap<String, Stock>,
+    fillers: foldhash::HashSet<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Language {
+    head: Head,
+    words: BTreeMap<Class, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Values {
+    missing: String,
+    types: String,
+    fillers: String,
+    prose: String,
+}
+
+static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
+    // The files are compiled in, and every test of this module reads them.
+    let mut words = HashMap::with_capacity_and_hasher(2048, Default::default());
+    for source in LANGUAGES {
+        let language: Language = toml::from_str(source).expect("the labels are valid");
+        for (&class, list) in &language.words {
+            for entry in list.split_whitespace() {
+                words.entry(joined(entry)).or_insert(Word { class, head: language.head });
+            }
+        }
+    }
+    let values: Values = toml::from_str(VALUES).expect("the values are valid");
+    let lists = [
+        (values.prose, Stock::Prose),
+        (values.types, Stock::Type),
+        (values.missing, Stock::Missing),
+    ];
+    let stock = lists
+        .iter()
+        .flat_map(|(list, stock)| list.split_whitespace().map(|value| (value.to_owned(), *stock)))
+        .collect();
+    Vocabulary { words, stock, fillers: values.fillers.split_whitespace().map(joined).collect() }
+});
+
+const LANGUAGES: [&str; 5] = [
+    include_str!("../../../rules/labels/en.toml"),
+    include_str!("../../../rules/labels/fr.toml"),
+    include_str!("../../../rules/labels/de.toml"),
+    include_str!("../../../rules/labels/es.toml"),
+    include_str!("../../../rules/labels/zh.toml"),
+];
+const VALUES: &str = include_str!("../../../rules/labels/values.toml");
