@@ -173,7 +173,9 @@ fn of_kind(text: &str, value: Value, kind: Kind, rule: &'static str) -> Option<F
         return whole(text, value, kind, rule);
     }
     let may_hold = if kind == Kind::EMAIL { plain.contains(' ') } else { is_numeric };
-    let may_hold = may_hold && rule == BY_LABEL && !super::may_hold_records(plain);
+    // An unquoted value may run on into a sentence, and its label is close by in any case.
+    let may_hold =
+        may_hold && rule == BY_LABEL && value.form != Form::Bare && !super::may_hold_records(plain);
     may_hold.then(|| Field { range: value.range(), verdict: Verdict::Holds(kind) })
 }
 

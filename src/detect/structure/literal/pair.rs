@@ -231,7 +231,7 @@ fn remark_end(bytes: &[u8], start: usize, open: usize) -> Option<usize> {
 
 /// Whether a bracket holds an area code, and not a tuple.
 fn opens_number(inside: &[u8]) -> bool {
-    let end = run_end(inside, 0, |byte| byte.is_ascii_digit() || byte == b'+');
+    let end = run_end(inside, 0, |byte| byte.is_ascii_digit() || b"+- ".contains(&byte));
     end > 0 && byte_at(inside, end) == b')'
 }
 
