@@ -53,7 +53,7 @@ impl Layer<'_> {
             Pass::Known(memory) => known::find(self.text, self.fields, memory, out),
             Pass::Echo(echo) => echo.find(self.text, self.fields, out),
         }
-        self.depth > 0 && (self.find_inline(earlier, out) | self.find_packed(out))
+        self.depth > 0 && (self.find_packed(out) | self.find_inline(earlier, out))
     }
 
     fn find_new(&self, secrets: &[String], out: &mut Vec<Finding>) {

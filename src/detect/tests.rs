@@ -55,6 +55,7 @@ fn no_finding_cuts_an_escape() {
         &[
             r"one\n«ann@example.org»\t«bo@example.org»\r\n",
             "\x1b[32m«ann@example.org»\x1b[0m",
+            r"\u0000«YW5uLmxlZUBleGFtcGxlLm9yZw==» \x41%20«YW5uLmxlZUBleGFtcGxlLm9yZw==»",
             "q=to%3A«ann@example.org»%20x",
             r"'«o\'neil@example.ie»', '«d''arcy@example.ie»'",
             "«jos\u{c3}\u{a9}@example.org»",

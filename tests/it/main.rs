@@ -1,5 +1,4 @@
 //! Tests of the built binary, as its users run it. One crate, so that it links once.
-mod policy;
 #[cfg(unix)]
 mod install;
 mod audit;
@@ -11,6 +10,7 @@ mod support;
 mod commands;
 #[cfg(unix)]
 mod real;
+mod policy;
 mod scan;
 mod support;
 mod wrap;

@@ -58,6 +58,8 @@ fn look_back(text: &str, least: Cue) -> Cue {
         match roles {
             _ if roles & OWNER != 0 && follows_number_word && is_near => return Cue::Strong,
             _ if roles & STRONG != 0 && is_near => return Cue::Strong,
+            // `IO_RING = ` and `for text in [` are code.
+            _ if roles & WEAK != 0 && is_code(rest, &line[rest.len()..]) => is_near = false,
             _ if roles & WEAK != 0 && is_near => return Cue::Weak,
             _ if roles & (STRONG | WEAK) != 0 => return Cue::Distant,
             _ if roles & PLACE != 0 && rest.len() + word.len() + 3 >= line.len() => {
@@ -105,6 +107,10 @@ pub fn joins(between: &str) -> bool {
 /// Whether a letter is of a script that is written without spaces.
 pub fn is_unspaced(letter: char) -> bool {
     matches!(letter, '\u{3040}'..='\u{9fff}')
+}
+
+fn is_code(before_word: &str, from_word: &str) -> bool {
+    before_word.ends_with('_') || from_word.contains(" = ") || from_word.contains(['[', '{'])
 }
 
 /// The last word of a text, and what precedes it. `homePhone` is two words.

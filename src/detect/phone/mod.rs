@@ -76,6 +76,11 @@ impl<'a> Search<'a> {
 
     /// The telephone number whose first digit is at `first`, in a field with this end and verdict.
     pub fn at(&mut self, first: usize, end: usize, verdict: Option<Verdict>) -> Option<Finding> {
+        if is_amid_numbers(self.text.as_bytes(), first)
+            && self.last.is_none_or(|(end, _)| end + 1 != first)
+        {
+            return None;
+        }
         let longest = Number::read(&self.text.as_bytes()[..end], first)?;
         if longest.digits().len() < FEWEST_DIGITS {
             return None;
@@ -164,6 +169,7 @@ impl<'a> Search<'a> {
         let count = number.digits().len();
         let is_cued = match cue {
             Cue::Strong => count >= 7 || is_alone,
+            _ if number.is_range() => false,
             Cue::Weak if number.is_grouped() => count >= 6,
             Cue::Weak => (7..=12).contains(&count) && !self.is_timestamp(&number),
             _ if number.is_grouped() => {
@@ -211,7 +217,8 @@ impl<'a> Search<'a> {
     /// Whether a configured region has this number, and writes it in these groups.
     fn is_national(&self, number: &Number) -> bool {
         let digits = number.digits();
-        if !number.is_grouped() || digits.len() < 8 || number.is_in_thousands() {
+        let is_other = number.is_in_thousands() || number.is_in_hex_dump(self.text.as_bytes());
+        if !number.is_grouped() || digits.len() < 8 || is_other {
             return false;
         }
         self.regions.iter().any(|plan| {
@@ -243,6 +250,16 @@ impl<'a> Search<'a> {
     fn is_timestamp(&self, number: &Number) -> bool {
         matches!(number.digits(), [b'1', rest @ ..] if rest.len() == 9)
     }
+}
+
+/// Whether a group has just a space between it and the numbers on both sides, as in an array. Only a
+/// trunk prefix would mark it as the start of something.
+fn is_amid_numbers(bytes: &[u8], first: usize) -> bool {
+    let group = &bytes[first..bytes.len().min(first + 8)];
+    let size = run_end(group, 0, |byte| byte.is_ascii_digit());
+    matches!(bytes[..first], [.., b'0'..=b'9', b' '])
+        && matches!(group[size..], [b' ', b'0'..=b'9', ..])
+        && (size == 1 || group[0] != b'0')
 }
 
 /// Whether a number ends in a group as long as any, so that what follows is likely something else.

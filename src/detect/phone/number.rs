@@ -97,6 +97,36 @@ impl Number {
             && self.digits[0] != b'0'
     }
 
+    /// Whether it reads as from one number to a near one: `1000-1199`.
+    pub fn is_range(&self) -> bool {
+        let [from, to] = &self.groups[..self.count] else { return false };
+        from.sign == b'-'
+            && (self.value(from)..self.value(from) * 2).contains(&self.value(to))
+            && from.size == to.size
+    }
+
+    /// Whether it is pairs of digits among other bytes in hex: `3f 01 00 00 00 50 32`.
+    pub fn is_in_hex_dump(&self, bytes: &[u8]) -> bool {
+        let is_byte = |word: Option<&[u8]>| {
+            word.is_some_and(|word| {
+                word.len() == 2
+                    && word.iter().all(u8::is_ascii_hexdigit)
+                    && word.iter().any(u8::is_ascii_digit)
+            })
+        };
+        let is_edge = |byte: &u8| !byte.is_ascii_alphanumeric();
+        let before =
+            bytes[self.start.saturating_sub(4)..self.start].strip_suffix(b" ").unwrap_or_default();
+        let after = bytes[self.end()..bytes.len().min(self.end() + 4)]
+            .strip_prefix(b" ")
+            .unwrap_or_default();
+        let last = before.rsplit(is_edge).next();
+        // A row's number may come before a telephone's, but hardly another after it.
+        self.sizes().all(|size| size == 2)
+            && (is_byte(after.split(is_edge).next())
+                || (is_byte(last) && before.iter().any(u8::is_ascii_alphabetic)))
+    }
+
     /// Whether it holds a date, a span of years, a decimal or an IP address.
     pub fn has_other_shape(&self) -> bool {
         let groups = &self.groups[..self.count];
@@ -106,8 +136,10 @@ impl Number {
             || words.any(|word| match word {
                 [whole, _] if whole.sign == b'.' => groups.len() == 2 || groups[0].sign != b')',
                 [from, to] if groups.len() == 2 => self.is_year(from) && self.is_year(to),
-                [a, b, c, _] if [a, b, c].iter().all(|group| group.sign == b'.') => {
-                    word.iter().all(|group| group.size <= 3 && self.value(group) <= 255)
+                [a, b, c, d, ..]
+                    if [a, b, c].iter().all(|group| group.sign == b'.') && d.sign != b'.' =>
+                {
+                    word[..4].iter().all(|group| group.size <= 3 && self.value(group) <= 255)
                 }
                 _ => is_date(word) && (word.len() == 3 || word[0].size == 4),
             })

@@ -62,6 +62,8 @@ fn ids_times_amounts_and_versions_stay() {
             "la facture n° 2026-0312-4471 de 1 234 567,89 €, le 12 03 2026",
             "called at 1798185600, call on 2026-03-02, phone 192.168.100.200",
             "mobile_sessions 1234567, mobile: 1234567 users, order 415-555-0132, SKU-415-555-0132",
+            "IO_RING = 2147483648, messages from 1000-1199, phone 192.168.0.0/24",
+            "<Buffer a0 8b 28 3f 01 00 00 00 50 32>",
             "流量为13800000000字节，确认订单13812345678",
             "cpu 612 34 56 78 90 11, 09:14:07 +0100, 550e8400-e29b-41d4-a716-446655440000",
         ],

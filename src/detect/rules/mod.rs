@@ -10,6 +10,8 @@ mod rule;
 mod tests;
 mod validator;
 
+use std::ops::Range;
+
 use self::keywords::Keywords;
 pub use self::password::secrets_in;
 use self::rule::{RULES, Rule, Then};
@@ -127,7 +129,7 @@ impl Rules {
     fn by_rule(
         &self,
         text: &str,
-        group: std::ops::Range<usize>,
+        group: Range<usize>,
         digits: usize,
         verdict: Option<Verdict>,
     ) -> Option<Finding> {
@@ -158,7 +160,10 @@ impl Rules {
         }
         let has_word = || group.len() <= 5 && precedes_word(&bytes[group.end..]);
         let rules = self.numeric.iter().take_while(has_enough);
-        let mut rules = rules.filter(|rule| rule.then != Some(Then::Word) || has_word());
+        let mut rules = rules.filter(|rule| {
+            (rule.first_group.is_empty() || rule.first_group.contains(&group.len()))
+                && (rule.then != Some(Then::Word) || has_word())
+        });
         rules.find_map(|rule| rule.at(text, group.start, verdict))
     }
 }

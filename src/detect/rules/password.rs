@@ -66,8 +66,18 @@ pub fn quoted(text: &str, label: usize, range: Range<usize>) -> Option<(usize, S
     }
     let is_prose =
         value.split(' ').count() > 1 && value.split(' ').all(is_words) && value.contains("assword");
-    let is_secret = if names_password(text, label) { !is_prose } else { is_credential(value) };
-    Some((value.len(), standing(value).filter(|_| is_secret)?))
+    let standing = standing(value).filter(|_| !is_path(value))?;
+    match names_password(text, label) {
+        true => (!is_prose).then_some((value.len(), standing)),
+        false if is_credential(value) => Some((value.len(), standing)),
+        // `my-own-key-123` may be a key, or the name of one.
+        false => {
+            let has_both = value.contains(|sign: char| sign.is_ascii_digit())
+                && value.contains(char::is_lowercase);
+            let is_key = value.len() >= 12 && has_both && !value.contains([' ', '/']);
+            is_key.then_some((value.len(), Standing::Local))
+        }
+    }
 }
 
 /// Judges a value without quotes, which may as well be code or prose.
@@ -80,23 +90,28 @@ pub fn unquoted(text: &str, label: usize, range: Range<usize>) -> Option<(usize,
     if is_path(value) || is_expression(value) {
         return None;
     }
+    let before = &text.as_bytes()[label.saturating_sub(32)..label];
+    let name = run_start(before, before.len(), |b| b.is_ascii_alphabetic() || b == b'_');
+    let is_in_capitals = |word: &str| !word.contains(char::is_lowercase);
+    // Nothing but a value follows `=` in an environment, a command line or a connection string.
+    let is_setting = sign.ends_with('=')
+        && (is_in_capitals(sign) || b"-;?&".contains(&byte_before(before, name)));
     let is_secret = match names_password(text, label) {
-        false => is_credential(value),
-        true if !is_words(value) => true,
-        // A plain word is a variable or prose, except in a setting of the environment or a shell.
+        false => is_credential(value) || (is_setting && value.len() >= 8 && !is_in_capitals(value)),
+        true if is_setting || has(&WORDS.common, value) => !value.starts_with("pass") || is_setting,
+        true if value.len() < 6 || value.starts_with(['*', '_']) => false,
+        true if !is_identifier(value) || value.ends_with(|last: char| last.is_ascii_digit()) => {
+            true
+        }
+        // A plain word is a variable, a type or prose, unless it ends a line of YAML.
         true => {
-            let is_setting = sign.starts_with(|first: char| first.is_ascii_uppercase())
-                && !sign.contains(|letter: char| letter.is_ascii_lowercase())
-                && !sign.ends_with("= ");
-            let name = run_start(&text.as_bytes()[..label], label, |b| {
-                b.is_ascii_alphabetic() || b == b'_'
-            });
-            let is_argument =
-                b"-;?&".contains(&byte_before(text.as_bytes(), name)) && sign.ends_with('=');
-            let is_own_name = value.to_ascii_lowercase().contains("pass");
-            is_setting
-                || is_argument
-                || (has(&WORDS.common, value) && !is_own_name && !sign.ends_with("= "))
+            sign.ends_with(": ")
+                && value.bytes().all(|byte| byte.is_ascii_lowercase())
+                && !value.contains("pass")
+                && text[range.start + value.len()..]
+                    .chars()
+                    .next()
+                    .is_none_or(|next| "\r\n".contains(next))
         }
     };
     Some((value.len(), standing(value).filter(|_| is_secret)?))
@@ -104,22 +119,48 @@ pub fn unquoted(text: &str, label: usize, range: Range<usize>) -> Option<(usize,
 
 /// Whether a value is long and irregular enough to be a token or key.
 pub fn is_credential(value: &str) -> bool {
-    let has_digit = value.bytes().any(|byte| byte.is_ascii_digit());
-    let has_letter = value.bytes().any(|byte| byte.is_ascii_alphabetic());
-    let is_mixed = has_digit && has_letter && value.len() >= 12 || is_random(value);
     value.len() >= 8
-        && is_mixed
+        && is_random(value)
         && !value.contains(' ')
         && !value.contains("://")
         && standing(value).is_some()
 }
 
-/// Whether a value changes between capitals, small letters and digits as often as chance would.
+/// Whether a value looks drawn by chance, and not made of words.
 pub fn is_random(value: &str) -> bool {
-    let class = |byte: &u8| (byte.is_ascii_uppercase(), byte.is_ascii_digit());
-    let pairs =
-        value.as_bytes().windows(2).filter(|pair| pair.iter().all(u8::is_ascii_alphanumeric));
-    pairs.filter(|pair| class(&pair[0]) != class(&pair[1])).count() * 10 >= value.len() * 3
+    let bytes = value.as_bytes();
+    let classes = [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase];
+    let is_mixed = classes.iter().filter(|class| bytes.iter().any(class)).count() > 1;
+    let has_letters = bytes.iter().any(u8::is_ascii_alphabetic);
+    let turns =
+        bytes.array_windows().filter(|[a, b]| a.is_ascii_digit() && b.is_ascii_alphabetic());
+    turns.count() > 1 || ((is_mixed || (has_letters && bytes.len() >= 20)) && !spells_words(value))
+}
+
+/// Whether most of a value is syllables, as in `OkmBlock` and `client_secret_0`.
+fn spells_words(value: &str) -> bool {
+    let bytes = value.as_bytes();
+    let joins = |first: &u8, second: &u8| {
+        first.is_ascii_alphabetic()
+            && second.is_ascii_alphabetic()
+            && (first.is_ascii_uppercase() || second.is_ascii_lowercase())
+    };
+    let is_word = |word: &&[u8]| {
+        let tail = word.get(1..).unwrap_or_default();
+        let is_one_case =
+            tail.iter().all(u8::is_ascii_lowercase) || tail.iter().all(u8::is_ascii_uppercase);
+        let consonants =
+            word.split(|letter| b"aeiouyAEIOUY".contains(letter)).map(<[u8]>::len).max();
+        word.len() >= 3 && is_one_case && consonants < Some(word.len().min(5))
+    };
+    let in_words: usize = bytes.chunk_by(joins).filter(is_word).map(<[u8]>::len).sum();
+    in_words * 3 >= bytes.iter().filter(|byte| byte.is_ascii_alphanumeric()).count() * 2
+}
+
+fn is_identifier(value: &str) -> bool {
+    value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
+        && !is_random(value)
+        && !value.starts_with(|first: char| first.is_ascii_digit())
 }
 
 fn names_password(text: &str, label: usize) -> bool {
@@ -134,14 +175,16 @@ fn is_words(value: &str) -> bool {
 
 fn is_path(value: &str) -> bool {
     let is_rooted = ["/", "~/", "./", "../"].iter().any(|root| value.starts_with(root));
-    (is_rooted && !is_random(value)) || value.get(1..3) == Some(":\\")
+    (is_rooted && !(value.contains(char::is_uppercase) && is_random(value)))
+        || value.get(1..3) == Some(":\\")
 }
 
-/// `get_password()`, `env["KEY"]` or `args.password`.
+/// `get_password()`, `env["KEY"]`, `ffi::Str` or `args.password`.
 fn is_expression(value: &str) -> bool {
     let head = value.split(['(', '[']).next().unwrap_or_default();
     let is_name = |name: &str| is_words(name.trim_end_matches(|sign: char| sign.is_ascii_digit()));
-    (head.len() < value.len() || head.contains('.')) && head.split(['.', '_']).all(is_name)
+    let has_parts = head.len() < value.len() || head.contains('.');
+    value.contains("::") || (has_parts && head.split(['.', '_']).all(is_name))
 }
 
 fn has(list: &str, word: &str) -> bool {
@@ -179,6 +222,23 @@ mod tests {
             assert_eq!(standing(value), None, "{value}");
         }
         assert_eq!(standing("v9Kq-tide"), Some(Standing::Sure));
+    }
+
+    #[test]
+    fn random_tokens_of_any_alphabet_are_told_from_words() {
+        let digits = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+        let mut state = 1_u64;
+        for size in [16, 36, 62] {
+            let mut draw = |_| {
+                state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
+                char::from(digits[(state >> 33) as usize % size])
+            };
+            let tokens = (0..1000).map(|_| (0..24).map(&mut draw).collect::<String>());
+            assert!(tokens.filter(|token| is_credential(token)).count() >= 985, "base {size}");
+        }
+        for name in ["EventLoopToken", "client_traffic_secret_0", "OkmBlock", "ecdsa-with-sha256"] {
+            assert!(!is_credential(name), "{name}");
+        }
     }
 
     #[test]

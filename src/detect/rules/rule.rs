@@ -38,6 +38,8 @@ pub struct Rule {
     reach: Option<usize>,
     pub digits: Option<usize>,
     #[serde(default)]
+    pub first_group: Vec<usize>,
+    #[serde(default)]
     pub letters: usize,
     pub then: Option<Then>,
     pattern: String,
