@@ -123,9 +123,7 @@ fn answer(input: impl Read, policy: &Policy, out: &mut impl Write) -> Result<()>
 
 /// The findings of the kinds that the policy does not let pass.
 fn hidden(text: &str, policy: &Policy) -> Result<Vec<Finding>> {
-    let mut findings = policy.detector().scan(text, &Context::default())?;
-    findings.retain(|found| policy.action(found.kind, Route::default()) != Action::Pass);
-    Ok(findings)
+    Ok(policy.scan(text, Route::default())?)
 }
 
 /// A value on one line, with nothing that a terminal would act on. Of a secret, only the start.

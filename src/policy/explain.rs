@@ -17,9 +17,7 @@ pub struct Explained<'a> {
 impl Policy {
     /// Every value in `sample`, also those that the policy lets through.
     pub fn explain(&self, sample: &str, route: Route) -> Result<Vec<Explained<'_>>, detect::Error> {
-        let strictness = |finding: &Finding| self.strictness(finding, route);
-        let context = Context { strictness: Some(&strictness), ..Context::default() };
-        let hidden = self.detector().scan(sample, &context)?;
+        let hidden = self.scan(sample, route)?;
         let explained = |finding: Finding| Explained {
             action: self.decide_action(finding.kind, route),
             finding,

@@ -9,6 +9,7 @@ mod detection;
 mod explain;
 mod flow;
 mod layer;
+mod load;
 mod parse;
 mod problem;
 mod reader;
@@ -21,19 +22,22 @@ mod stack;
 mod tests;
 mod words;
 
+use std::sync::Arc;
+
 pub use self::flow::{Denial, Flow};
 pub use self::layer::Rank;
 pub use self::problem::{Error, Problem};
 pub use self::selector::Route;
 pub use self::setting::Action;
-pub use self::source::{Flag, Layers, Source};
+pub use self::load::{Flag, Layers};
+pub use self::source::Source;
 pub use self::stack::Decision;
 pub use self::words::decode;
 
 use self::layer::{Layer, Topic};
 use self::setting::{Key, Value};
 use self::stack::Stack;
-use crate::detect::{Detector, Finding};
+use crate::detect::{self, Context, Detector, Finding};
 use crate::kind::Kind;
 use crate::quote::Target;
 
@@ -66,6 +70,15 @@ impl Policy {
 
     pub fn detector(&self) -> &Detector {
         &self.detector
+    }
+
+    /// What this policy hides on a route, by the text alone.
+    pub fn scan(&self, text: &str, route: Route) -> Result<Vec<Finding>, detect::Error> {
+        let strictness = |finding: &Finding| self.strictness(finding, route);
+        let context = Context { strictness: Some(&strictness), ..Context::default() };
+        let mut findings = self.detector.scan(text, &context)?;
+        findings.retain(|finding| self.action(finding.kind, route) != Action::Pass);
+        Ok(findings)
     }
 
     /// What is done with a value of this kind on its way to the model.
@@ -153,13 +166,13 @@ impl Policy {
         self.stack.layers().skip(1).map(|layer| (layer.rank, layer.name.as_str()))
     }
 
-    fn new(layers: Vec<Layer>) -> Result<Self, Error> {
+    fn new(layers: Vec<Arc<Layer>>) -> Result<Self, Error> {
         let mut hash = ring::digest::Context::new(&ring::digest::SHA256);
         for layer in &layers {
             hash.update(&[layer.rank as u8]);
             hash.update(layer.hash.as_ref());
         }
-        let stack = Stack::new(layers)?;
+        let stack = Stack::new(layers);
         let digest = hex::encode(&hash.finish().as_ref()[..16]);
         Ok(Self { detector: detection::detector(&stack)?, stack, digest })
     }

@@ -343,6 +343,8 @@ fn syntax_help(text: &str, at: usize, message: &str) -> &'static str {
         _ if line.contains(['“', '”', '‘', '’']) => {
             "write straight quotes, not a word processor's curly ones"
         }
+        _ if line.contains('\u{A0}') => "this line has a no-break space: type it again",
+        _ if line.starts_with("```") => "remove the Markdown fence around the policy",
         _ if line.contains('\\') => {
             "put a pattern or a Windows path in single quotes, as in 'E-\\d{6}'"
         }

@@ -1,16 +1,16 @@
 //! Who may loosen what. Every question about layers is settled by [`Stack::bound`].
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::layer::{Layer, Place, Rank, Topic};
-use super::problem::{Error, closest};
 use super::selector::Route;
 use super::setting::{Key, Value};
 use crate::kind::Kind;
 
 /// The layers in order, the defaults first.
 pub struct Stack {
-    layers: Vec<Layer>,
+    layers: Vec<Arc<Layer>>,
     kinds: Vec<Kind>,
 }
 
@@ -32,29 +32,22 @@ pub enum Bound {
 }
 
 impl Stack {
-    /// Refuses a rule about a kind that no layer up to its own declares: it is a typing mistake.
-    pub fn new(layers: Vec<Layer>) -> Result<Self, Error> {
-        let (mut kinds, mut problems) = (Kind::BUILT_IN.to_vec(), Vec::new());
-        for layer in &layers {
-            for &kind in &layer.rules.declared {
-                if !kinds.contains(&kind) {
-                    kinds.push(kind);
-                }
-            }
-            for unknown in layer.rules.mentioned.iter().filter(|kind| !kinds.contains(&kind.value))
-            {
-                let names: Vec<&str> = kinds.iter().map(Kind::as_str).collect();
-                let help =
-                    closest(unknown.value.as_str(), &names) + ", or declare it in [[custom]]";
-                problems.push(layer.problem(&unknown.span, "there is no such kind".into(), help));
+    pub fn new(layers: Vec<Arc<Layer>>) -> Self {
+        let mut kinds = Kind::BUILT_IN.to_vec();
+        for kind in layers.iter().flat_map(|layer| &layer.rules.declared) {
+            if !kinds.contains(kind) {
+                kinds.push(*kind);
             }
         }
-        Error::unless_empty(problems)?;
-        Ok(Self { layers, kinds })
+        Self { layers, kinds }
     }
 
     pub fn layers(&self) -> impl DoubleEndedIterator<Item = &Layer> {
-        self.layers.iter()
+        self.layers.iter().map(Arc::as_ref)
+    }
+
+    pub fn shared(&self) -> &[Arc<Layer>] {
+        &self.layers
     }
 
     /// The built-in kinds and the declared ones.

@@ -286,6 +286,20 @@ fn a_bad_edit_keeps_the_last_good_policy_and_says_so_once() {
     assert_eq!(starts, ["keeping the last g", "keeping the last g", "the policy changed"]);
 }
 
+#[test]
+fn a_new_administrators_policy_applies_past_a_broken_project_and_a_flag() {
+    let (folder, mut layers) = write(&[(Rank::Project, "reveal = false"), (Rank::Flag, "binary = 'pass'")]);
+    let (administrator, project) = (folder.path().join("etc.toml"), layers.project[0].clone());
+    layers.administrator = Some(administrator.clone());
+    let source = Source::open(layers, |_| {}).unwrap();
+    fs::write(project, "kinds.NOVEL = 'mask'").unwrap();
+    fs::write(administrator, "kinds.CARD = 'block'").unwrap();
+    std::thread::sleep(Duration::from_millis(30));
+    let policy = source.current();
+    assert_eq!(policy.action(Kind::CARD, CRM), Action::Block);
+    assert!(!policy.passes_binary(CRM) && !policy.allows_reveal());
+}
+
 proptest! {
     #![proptest_config(crate::seeded(64))]
 

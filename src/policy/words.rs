@@ -43,8 +43,12 @@ pub fn read(
             }
             lines => lines,
         },
-        _ => match DELIMITERS.iter().find_map(|&delimiter| cells(&text, delimiter, columns)) {
-            Some(cells) => cells,
+        _ if has_open_quote(&text) => {
+            return fault("a quote in this word list is never closed", "close it, or remove it");
+        }
+        // The delimiter is the one that gives the header the most cells.
+        _ => match DELIMITERS.iter().filter_map(|&d| cells(&text, d, columns)).max_by_key(|(width, _)| *width) {
+            Some((_, cells)) => cells,
             None => {
                 let help = "set `column` to the heading as the file has it";
                 return fault("this word list has no such column", help);
@@ -73,11 +77,12 @@ fn lines(text: &str) -> Vec<String> {
         }
     });
     let mut words: Vec<String> = words.filter(|word| !word.is_empty()).collect();
-    // What stands above a heading is a title.
-    let is_heading = |word: &String| HEADINGS.iter().any(|known| heading(word).ends_with(known));
-    let is_heading = |word: &String| is_heading(word) && heading(word).len() < 24;
-    if let Some(last) = words.iter().take(1).position(is_heading) {
-        words.drain(..=last);
+    let is_heading = |line: &String| {
+        let is_known = |word: &str| HEADINGS.contains(&word.trim_end_matches('s'));
+        line.to_lowercase().split([' ', '_', '-']).all(is_known)
+    };
+    if words.first().is_some_and(is_heading) {
+        words.remove(0);
     }
     words
 }
@@ -92,8 +97,17 @@ fn has_columns(text: &str, delimiters: &[u8]) -> bool {
     })
 }
 
-/// The cells under the first row that has all the headings.
-fn cells(text: &str, delimiter: u8, columns: &[String]) -> Option<Vec<String>> {
+/// Such a quote would take all the rows after it for one cell.
+fn has_open_quote(text: &str) -> bool {
+    let is_open = |line: &str| {
+        line.matches('"').count() % 2 == 1
+            && line.split(|c| DELIMITERS.map(char::from).contains(&c)).any(|cell| cell.starts_with('"'))
+    };
+    text.matches('"').count() % 2 == 1 && text.lines().any(is_open)
+}
+
+/// How wide the first row that has all the headings is, and the cells under them.
+fn cells(text: &str, delimiter: u8, columns: &[String]) -> Option<(usize, Vec<String>)> {
     let wanted: Vec<String> = columns.iter().map(|column| heading(column)).collect();
     let mut rows = rows(text, delimiter);
     let (header, indexes) = rows.by_ref().take(100).find_map(|row| {
@@ -105,7 +119,7 @@ fn cells(text: &str, delimiter: u8, columns: &[String]) -> Option<Vec<String>> {
         let cells = indexes.iter().filter_map(|&index| row.get_mut(index).map(std::mem::take));
         cells.collect::<Vec<_>>()
     };
-    Some(rows.filter(|row| *row != header).flat_map(taken).collect())
+    Some((header.len(), rows.filter(|row| *row != header).flat_map(taken).collect()))
 }
 
 fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Vec<String>> {
@@ -146,9 +160,8 @@ fn is_filler(word: &str) -> bool {
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 
-/// How the first line of a list ends when it is a heading.
-const HEADINGS: [&str; 8] =
-    ["name", "names", "customer", "customers", "email", "emails", "words", "values"];
+/// The first line of a list is its heading if it is made of these words alone.
+const HEADINGS: [&str; 12] = ["name", "full", "first", "last", "customer", "client", "employee", "patient", "company", "email", "word", "value"];
 
 #[cfg(test)]
 mod tests {
@@ -178,10 +191,16 @@ mod tests {
     }
 
     #[test]
+    fn a_first_line_is_dropped_only_if_it_is_all_heading() {
+        assert_eq!(words("list.txt", b"Ana Kaname\n", &[]).unwrap(), ["Ana Kaname"]);
+    }
+
+    #[test]
     fn a_column_is_found_under_a_title_and_any_delimiter() {
         for file in [
             "id,full_name\n1,Zoé Brandt\n2,\"Holm, Ida\"\n",
             "sep=;\nOur customers;\n;\nID;Full Name\n1;Zoé Brandt\nID;Full Name\n2;Holm, Ida\n3\n",
+            "Full name\nZoé Brandt\nHolm, Ida",
             "FULL NAME\tid\nZoé Brandt\t1\n\t9\nHolm, Ida\t2",
         ] {
             let read = words("list.csv", file.as_bytes(), &["full_name"]);
@@ -194,6 +213,7 @@ mod tests {
         let table = b"id;name\n1;Ida Holm\n";
         assert!(words("list.csv", table, &[]).unwrap_err().contains("several columns"));
         assert!(words("list.csv", table, &["client"]).unwrap_err().contains("no such column"));
+        assert!(words("list.csv", b"id,name\n1,\"Ida\n2,Zoe", &["name"]).unwrap_err().contains("quote"));
         assert!(words("list.txt", b"\n# none\n", &[]).unwrap_err().contains("empty"));
         assert!(words("list.xlsx", b"PK\x03\x04\x14", &[]).unwrap_err().contains("not text"));
     }
