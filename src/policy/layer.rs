@@ -140,7 +140,9 @@ impl Place<'_> {
         match self.layer.rank {
             Rank::Default => self.layer.rank.to_string(),
             Rank::Flag => self.layer.name.clone(),
-            rank if self.layer.name.starts_with("preset ") => format!("{rank}, {}", self.layer.name),
+            rank if self.layer.name.starts_with("preset ") => {
+                format!("{rank}, {}", self.layer.name)
+            }
             rank => format!("{rank}, line {}", self.line()),
         }
     }

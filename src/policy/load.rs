@@ -143,8 +143,10 @@ impl Loader {
         if let Some(text) = preset(&name) {
             return self.add(rank, &format!("preset {name}"), text, None);
         }
-        let previous = self.previous.iter().find(|layer| layer.rank == rank && layer.name == name).cloned();
-        let (may_be_absent, problems) = (rank < Rank::Named && previous.is_none(), self.problems.len());
+        let previous =
+            self.previous.iter().find(|layer| layer.rank == rank && layer.name == name).cloned();
+        let (may_be_absent, problems) =
+            (rank < Rank::Named && previous.is_none(), self.problems.len());
         let decode =
             |bytes: Vec<u8>| words::decode(&bytes).ok_or(io::Error::other("it is not text"));
         match self.read(path).and_then(decode) {

@@ -26,10 +26,10 @@ use std::sync::Arc;
 
 pub use self::flow::{Denial, Flow};
 pub use self::layer::Rank;
+pub use self::load::{Flag, Layers};
 pub use self::problem::{Error, Problem};
 pub use self::selector::Route;
 pub use self::setting::Action;
-pub use self::load::{Flag, Layers};
 pub use self::source::Source;
 pub use self::stack::Decision;
 pub use self::words::decode;

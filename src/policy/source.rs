@@ -56,7 +56,8 @@ impl Source {
         }
         let mut loader = Loader::after(&state.policy);
         let loaded = loader.read_all(&self.layers);
-        let keep = |error: Error| (self.say)(&format!("keeping the last good policy, since {error}"));
+        let keep =
+            |error: Error| (self.say)(&format!("keeping the last good policy, since {error}"));
         loaded.err().into_iter().for_each(keep);
         match Policy::new(loader.layers) {
             Ok(policy) if policy.digest == state.policy.digest => {}

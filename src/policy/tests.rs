@@ -288,7 +288,8 @@ fn a_bad_edit_keeps_the_last_good_policy_and_says_so_once() {
 
 #[test]
 fn a_new_administrators_policy_applies_past_a_broken_project_and_a_flag() {
-    let (folder, mut layers) = write(&[(Rank::Project, "reveal = false"), (Rank::Flag, "binary = 'pass'")]);
+    let (folder, mut layers) =
+        write(&[(Rank::Project, "reveal = false"), (Rank::Flag, "binary = 'pass'")]);
     let (administrator, project) = (folder.path().join("etc.toml"), layers.project[0].clone());
     layers.administrator = Some(administrator.clone());
     let source = Source::open(layers, |_| {}).unwrap();

@@ -47,7 +47,11 @@ pub fn read(
             return fault("a quote in this word list is never closed", "close it, or remove it");
         }
         // The delimiter is the one that gives the header the most cells.
-        _ => match DELIMITERS.iter().filter_map(|&d| cells(&text, d, columns)).max_by_key(|(width, _)| *width) {
+        _ => match DELIMITERS
+            .iter()
+            .filter_map(|&d| cells(&text, d, columns))
+            .max_by_key(|(width, _)| *width)
+        {
             Some((_, cells)) => cells,
             None => {
                 let help = "set `column` to the heading as the file has it";
@@ -101,7 +105,9 @@ fn has_columns(text: &str, delimiters: &[u8]) -> bool {
 fn has_open_quote(text: &str) -> bool {
     let is_open = |line: &str| {
         line.matches('"').count() % 2 == 1
-            && line.split(|c| DELIMITERS.map(char::from).contains(&c)).any(|cell| cell.starts_with('"'))
+            && line
+                .split(|c| DELIMITERS.map(char::from).contains(&c))
+                .any(|cell| cell.starts_with('"'))
     };
     text.matches('"').count() % 2 == 1 && text.lines().any(is_open)
 }
@@ -161,7 +167,10 @@ fn is_filler(word: &str) -> bool {
 const DELIMITERS: [u8; 4] = *b",;\t|";
 
 /// The first line of a list is its heading if it is made of these words alone.
-const HEADINGS: [&str; 12] = ["name", "full", "first", "last", "customer", "client", "employee", "patient", "company", "email", "word", "value"];
+const HEADINGS: [&str; 12] = [
+    "name", "full", "first", "last", "customer", "client", "employee", "patient", "company",
+    "email", "word", "value",
+];
 
 #[cfg(test)]
 mod tests {
@@ -213,7 +222,9 @@ mod tests {
         let table = b"id;name\n1;Ida Holm\n";
         assert!(words("list.csv", table, &[]).unwrap_err().contains("several columns"));
         assert!(words("list.csv", table, &["client"]).unwrap_err().contains("no such column"));
-        assert!(words("list.csv", b"id,name\n1,\"Ida\n2,Zoe", &["name"]).unwrap_err().contains("quote"));
+        assert!(
+            words("list.csv", b"id,name\n1,\"Ida\n2,Zoe", &["name"]).unwrap_err().contains("quote")
+        );
         assert!(words("list.txt", b"\n# none\n", &[]).unwrap_err().contains("empty"));
         assert!(words("list.xlsx", b"PK\x03\x04\x14", &[]).unwrap_err().contains("not text"));
     }

@@ -2,16 +2,17 @@
 #[cfg(unix)]
 mod install;
 mod audit;
-mod kill;
-mod scan;
 #[cfg(unix)]
 mod code;
-mod support;
 mod commands;
+#[cfg(unix)]
+mod install;
+mod kill;
+mod policy;
 #[cfg(unix)]
 mod real;
 mod policy;
 mod scan;
 mod support;
-mod wrap;
 mod viewer;
+mod wrap;
