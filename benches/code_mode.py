@@ -175,7 +175,9 @@ def count_tokens(texts: list[str]) -> int:
         const texts = JSON.parse(require("fs").readFileSync(0, "utf8"));
         console.log(texts.reduce((sum, text) => sum + countTokens(text), 0));"""
     command = ["node", "-e", program]
-    return int(subprocess.check_output(command, cwd=TOOLS / "node", input=json.dumps(texts), text=True))
+    return int(
+        subprocess.check_output(command, cwd=TOOLS / "node", input=json.dumps(texts), text=True)
+    )
 
 
 def tokens() -> None:

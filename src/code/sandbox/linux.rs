@@ -1,6 +1,7 @@
 //! Puts a freshly forked process into the sandbox, and reads from /proc what it then uses.
 
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use seccompiler::BpfProgram;
@@ -76,37 +77,47 @@ pub fn exit_notice(process: libc::pid_t) -> Option<OwnedFd> {
 }
 
 /// Adds up a process group, which seccomp lets no process leave.
-pub fn usage(group: libc::pid_t) -> Usage {
+///
+/// Forked processes share pages, which the quick count takes once for each. The exact count walks
+/// their page tables, so it is made only when the quick one is over `memory_limit`.
+pub fn usage(group: libc::pid_t, memory_limit: u64) -> Usage {
     let mut usage = Usage::default();
+    let mut counted = Vec::new();
     for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let Some(process) = entry.file_name().to_str().and_then(|name| name.parse().ok()) else {
-            continue;
-        };
+        let process = entry.file_name().to_str().and_then(|name| name.parse().ok());
         // SAFETY: the call takes an integer.
-        if unsafe { libc::getpgid(process) } != group {
+        if process.is_none_or(|process| unsafe { libc::getpgid(process) } != group) {
             continue;
         }
-        // Once its first thread has ended, a process reports memory only under the others.
         let threads = fs::read_dir(entry.path().join("task")).into_iter().flatten().flatten();
-        let mut memory = None;
-        for thread in threads {
-            usage.tasks += 1;
-            memory = memory.or_else(|| memory_in(&fs::read(thread.path().join("status")).ok()?));
-        }
-        usage.memory += memory.unwrap_or(0);
+        let threads: Vec<PathBuf> = threads.map(|thread| thread.path()).collect();
+        usage.tasks += threads.len() as u64;
+        // Once its first thread has ended, a process reports memory only under the others.
+        counted.extend(threads.into_iter().find_map(|thread| {
+            Some((memory_in(&thread.join("status"), ["RssAnon:", "RssShmem:", "VmSwap:"])?, thread))
+        }));
+    }
+    usage.memory = counted.iter().map(|(bytes, _)| bytes).sum();
+    if usage.memory > memory_limit && counted.len() > 1 {
+        let labels = ["Pss_Anon:", "Pss_Shmem:", "SwapPss:"];
+        let exact = |(bytes, thread): &(u64, PathBuf)| {
+            memory_in(&thread.join("smaps_rollup"), labels).unwrap_or(*bytes)
+        };
+        usage.memory = counted.iter().map(exact).sum();
     }
     usage
 }
 
-/// Mapped files are left out: the kernel can drop those pages at will.
-fn memory_in(status: &[u8]) -> Option<u64> {
+/// Mapped files are not among the labels: the kernel can drop those pages at will.
+fn memory_in(file: &Path, labels: [&str; 3]) -> Option<u64> {
     // The process chooses its own name, on the first line, and it need not be UTF-8.
-    let status = String::from_utf8_lossy(status);
-    let kibibytes = |label: &str| -> Option<u64> {
-        let line = status.lines().find_map(|line| line.strip_prefix(label))?;
-        line.split_whitespace().next()?.parse().ok()
+    let bytes = fs::read(file).ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    let bytes_of = |label: &str| {
+        let line = text.lines().find_map(|line| line.strip_prefix(label))?;
+        Some(line.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
     };
-    Some((kibibytes("RssAnon:")? + kibibytes("RssShmem:")? + kibibytes("VmSwap:")?) * 1024)
+    labels.into_iter().map(bytes_of).sum()
 }
 
 fn threads_on_machine() -> Option<u64> {

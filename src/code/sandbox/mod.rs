@@ -231,7 +231,7 @@ mod platform {
         None
     }
 
-    pub fn usage(_: libc::pid_t) -> Usage {
+    pub fn usage(_: libc::pid_t, _: u64) -> Usage {
         Usage::default()
     }
 

@@ -60,7 +60,7 @@ pub fn until_over(
         } else if started.elapsed() > limits.time {
             break Some(End::Time);
         } else if sampled.elapsed() >= INTERVAL {
-            let usage = platform::usage(group.0);
+            let usage = platform::usage(group.0, limits.memory);
             (sampled, memory) = (Instant::now(), usage.memory.max(memory));
             if usage.tasks > limits.processes {
                 break Some(End::Processes);

@@ -28,11 +28,12 @@ pub fn identifiers<'a>(names: impl IntoIterator<Item = &'a str>, reserved: &[&st
     wishes.into_iter().zip(is_served).map(settle).collect()
 }
 
-/// `find_contact` as `findContact`.
+/// `find_contact` as `findContact`. An underscore at the end stays, since it is there for a reason.
 pub fn camel_case(name: &str) -> String {
     let mut words = name.split('_');
     let first = words.next().unwrap_or_default().to_owned();
-    words.fold(first, |joined, word| joined + &capitalized(word))
+    let joined = words.fold(first, |joined, word| joined + &capitalized(word));
+    if name.ends_with('_') { joined + "_" } else { joined }
 }
 
 pub fn capitalized(word: &str) -> String {

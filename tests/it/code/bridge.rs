@@ -11,7 +11,7 @@ fn a_name_is_learnt_on_the_way_in_and_restored_into_code() {
     lab.write("person.json", PERSON);
     let mut model = lab.start(&[]);
     let printed = model.python(&format!(
-        "{LOAD_PERSON}print('slowest:', person['full_name'][8:].lower(), len(person['email']))"
+        "{LOAD_PERSON}print('slowest:', person['full_name'][6:].lower(), len(person['email']))"
     ));
     assert_lacks(&printed, "vandenquist");
     assert_has(&printed, " 22\n");

@@ -229,6 +229,8 @@ fn each_limit_stops_a_program_and_the_server_goes_on() {
         let printed = model.python(&format!("{hold}{program}"));
         assert!(printed.starts_with("ERROR") && printed.contains(expected), "{program}\n{printed}");
     }
+    let shared = "x = b'x' * (40 << 20)\nfor _ in range(2): os.fork()\ntime.sleep(0.3)";
+    assert_eq!(model.python(&format!("{hold}{shared}")), "(no output)");
     let node = "const x = Buffer.alloc(200 << 20, 1); setTimeout(() => x, 20_000)";
     assert!(model.typescript(node).contains("memory limit"));
     assert_eq!(model.python("import os; print(os.path.getsize('big') >> 10)"), "1024\n");
