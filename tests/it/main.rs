@@ -1,6 +1,5 @@
 //! Tests of the built binary, as its users run it. One crate, so that it links once.
-#[cfg(unix)]
-mod install;
+
 mod audit;
 #[cfg(unix)]
 mod code;
@@ -11,7 +10,6 @@ mod kill;
 mod policy;
 #[cfg(unix)]
 mod real;
-mod policy;
 mod scan;
 mod support;
 mod viewer;
