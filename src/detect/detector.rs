@@ -108,7 +108,7 @@ impl Detector {
     /// The values of `memory` in a text, in any disguise, and nothing else. They may overlap.
     pub fn recall(&self, text: &str, memory: &dyn super::Memory) -> Vec<Finding> {
         let (pass, mut findings) = (Pass::Known(memory), Vec::new());
-        Layer { detector: self, pass, text, fields: &[], depth: 0, strictness: None }
+        Layer { detector: self, pass, text, fields: &[], levels: DEEPEST, strictness: None }
             .scan(&mut findings);
         findings
     }
@@ -177,11 +177,12 @@ impl Detector {
     }
 
     fn run(&self, pass: Pass, part: &mut Part, strictness: Option<Strictness>) {
-        let Part { text, fields, findings, depth } = part;
+        let Part { text, fields, findings, levels } = part;
         let earlier = findings.len();
-        if !(Layer { detector: self, pass, text, fields, depth: *depth, strictness }).scan(findings)
+        if !(Layer { detector: self, pass, text, fields, levels: *levels, strictness })
+            .scan(findings)
         {
-            *depth = 0;
+            *levels = 0;
         }
         if findings.len() > earlier {
             findings.retain(|found| self.wants(found.kind) || found.rule.starts_with("custom."));
@@ -224,12 +225,12 @@ struct Part<'a> {
     fields: Vec<Field>,
     findings: Vec<Finding>,
     /// How many encodings to take off: none, once a pass has met none.
-    depth: usize,
+    levels: usize,
 }
 
 impl<'a> Part<'a> {
     fn new(text: &'a str, fields: Vec<Field>) -> Self {
-        Self { text, fields, findings: Vec::new(), depth: DEEPEST }
+        Self { text, fields, findings: Vec::new(), levels: DEEPEST }
     }
 }
 

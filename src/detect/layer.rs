@@ -38,7 +38,7 @@ pub struct Layer<'a> {
     pub text: &'a str,
     pub fields: &'a [Field],
     /// How many more encodings may be taken off.
-    pub depth: usize,
+    pub levels: usize,
     pub strictness: Option<Strictness<'a>>,
 }
 
@@ -53,7 +53,7 @@ impl Layer<'_> {
             Pass::Known(memory) => known::find(self.text, self.fields, memory, out),
             Pass::Echo(echo) => echo.find(self.text, self.fields, out),
         }
-        self.depth > 0 && (self.find_packed(out) | self.find_inline(earlier, out))
+        self.levels > 0 && (self.find_packed(out) | self.find_inline(earlier, out))
     }
 
     fn find_new(&self, secrets: &[String], out: &mut Vec<Finding>) {
@@ -146,7 +146,7 @@ impl Layer<'_> {
             .map(|(found, range)| Finding::new(range, found.kind, found.rule, found.standing))
             .collect();
         let earlier = findings.len();
-        Layer { text, fields: &fields, depth: self.depth - 1, ..*self }.scan(&mut findings);
+        Layer { text, fields: &fields, levels: self.levels - 1, ..*self }.scan(&mut findings);
         findings.drain(..earlier);
         settle(&mut findings, self.strictness);
         merge(text, &mut findings);
@@ -200,7 +200,7 @@ impl Layer<'_> {
             let text = unpacked.text;
             let fields = self.detector.fields(text);
             let mut findings = Vec::new();
-            Layer { text, fields: &fields, depth: self.depth - 1, ..*self }.scan(&mut findings);
+            Layer { text, fields: &fields, levels: self.levels - 1, ..*self }.scan(&mut findings);
             settle(&mut findings, self.strictness);
             merge(text, &mut findings);
             out.extend(findings.into_iter().map(|found| {
