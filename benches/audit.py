@@ -81,7 +81,14 @@ def first_screen(records: int) -> tuple[float, float]:
                 urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar()),
             )
             page = browser.open(viewer.stdout.readline().decode().strip()).url
-            for name in ["page.css", "page.js", "charts.js", "common.js", "person.js", "timeline.js"]:
+            for name in [
+                "page.css",
+                "page.js",
+                "charts.js",
+                "common.js",
+                "person.js",
+                "timeline.js",
+            ]:
                 browser.open(page + name).read()
             headers = {"Content-Type": "application/json"}
             overview, timeline = (

@@ -2,7 +2,7 @@
 //!
 //! A JSON Lines export opens with a signed checkpoint, has a line for each record, and closes with
 //! a signature over all that came before. A header is copied byte for byte, since those bytes are
-//! what was hashed. CSV is for spreadsheets, and cannot be verified.
+//! what was hashed.
 
 use std::borrow::Cow;
 use std::io::{BufRead, Write};
@@ -19,7 +19,6 @@ use super::filter::Filter;
 use super::keys::{PublicKey, Statement};
 use super::reader::{Coverage, Reader};
 use super::record::{Content, Digest, Header, Pieces, Record};
-use super::tally::Counts;
 use super::verify::{Fault, Verified, Walk};
 use super::{Error, FORMAT};
 
@@ -59,22 +58,6 @@ impl Reader {
         let signature = tables.keys.sign(Statement::Export, digest.finish().as_ref());
         out.write_all(&line(&Closing { closing_signature: signature })?)?;
         out.write_all(b"\n")?;
-        Ok(coverage)
-    }
-
-    /// Writes the matching records as CSV in which a spreadsheet finds no formula.
-    pub fn export_csv(&self, filter: &Filter, out: &mut dyn Write) -> Result<Coverage, Error> {
-        let failure = |error: csv::Error| match error.into_kind() {
-            csv::ErrorKind::Io(error) => Error::Io(error),
-            _ => Error::Io(std::io::ErrorKind::InvalidData.into()),
-        };
-        // Quoted throughout, so that no separator that a spreadsheet prefers starts a new cell.
-        let mut table =
-            csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(out);
-        table.write_record(COLUMNS.split(' ')).map_err(failure)?;
-        let coverage = self
-            .each(filter, |record| table.write_record(cells(record).map(inert)).map_err(failure))?;
-        table.flush()?;
         Ok(coverage)
     }
 }
@@ -258,45 +241,3 @@ fn raw(json: &[u8]) -> Result<&RawValue, std::io::Error> {
 fn line(value: &impl Serialize) -> Result<Vec<u8>, std::io::Error> {
     Ok(serde_json::to_vec(value)?)
 }
-
-fn cells(record: &Record) -> [String; 17] {
-    let (header, body) = (&record.header, record.body());
-    let details = body.map(|body| body.details()).unwrap_or_default();
-    let list = |counts: Counts| counts.iter().map(|(k, n)| format!("{k} {n}")).collect::<Vec<_>>();
-    let mut rules: Vec<_> = header.fired.iter().map(|fired| fired.rule.as_str()).collect();
-    rules.dedup();
-    let restored = details.restored.iter().map(|r| format!("{} in {}", r.placeholder, r.argument));
-    [
-        header.name().to_string(),
-        header.time.into(),
-        header.event.to_string(),
-        header.scope.clone(),
-        header.identity.clone(),
-        header.server.clone(),
-        header.method.clone(),
-        header.tool.clone(),
-        header.call.map(String::from).unwrap_or_default(),
-        header.policy.clone(),
-        header.report_only.to_string(),
-        list(header.found()).join(", "),
-        rules.join(", "),
-        restored.collect::<Vec<_>>().join(", "),
-        details.reason,
-        body.is_none().to_string(),
-        String::from_utf8_lossy(body.map_or(&[], |body| body.payload())).into_owned(),
-    ]
-}
-
-/// Puts an apostrophe before text that a spreadsheet would run as a formula.
-fn inert(mut cell: String) -> String {
-    let start = cell.trim_start_matches(|c: char| c.is_whitespace() || c.is_control());
-    if start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
-        || cell.starts_with(['\t', '\r'])
-    {
-        cell.insert(0, '\'');
-    }
-    cell
-}
-
-const COLUMNS: &str = "record time event scope identity server method tool call policy \
-    report_only found rules restored reason erased payload";

@@ -98,6 +98,6 @@ impl Needle {
                 || (is_escaped() && has(&readable(payload)))
                 || (pattern.is_match(details) && has(&body.details().reason))
         });
-        is_in_body || has(&header.tool) || has(&header.server)
+        is_in_body || [&header.tool, &header.server, &header.identity].into_iter().any(|it| has(it))
     }
 }

@@ -4,7 +4,7 @@
 //! included. So a lone append never changes threads, and a crowd shares one commit. Signing,
 //! syncing and pruning happen on a thread of their own, which sleeps while nothing is written.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -22,7 +22,6 @@ use crate::store::Store;
 /// One writer of one tenant's log. Dropping it signs and syncs what it wrote.
 pub struct Log {
     shared: Arc<Shared>,
-    upkeep: Option<JoinHandle<()>>,
 }
 
 impl Log {
@@ -34,10 +33,22 @@ impl Log {
             state: Mutex::default(),
             committed: Condvar::new(),
             needs_upkeep: Condvar::new(),
+            upkeep: Mutex::default(),
         });
         let thread = std::thread::Builder::new().name("audit".into());
         let kept = shared.clone();
-        Ok(Self { upkeep: Some(thread.spawn(move || kept.keep_up())?), shared })
+        *shared.upkeep.lock() = Some(thread.spawn(move || kept.keep_up())?);
+        let mut open = OPEN.lock();
+        open.retain(|log| log.strong_count() > 0);
+        open.push(Arc::downgrade(&shared));
+        Ok(Self { shared })
+    }
+
+    /// Signs and syncs every log of this process, as dropping it would. For the end of `main`, when
+    /// threads that are blocked for good may still hold one.
+    pub fn close_all() {
+        let open = std::mem::take(&mut *OPEN.lock());
+        open.iter().filter_map(Weak::upgrade).for_each(|log| log.close());
     }
 
     /// Records an entry. Once this returns, the record outlives the process; within about a second
@@ -61,10 +72,7 @@ impl Log {
 
 impl Drop for Log {
     fn drop(&mut self) {
-        self.shared.state.lock().closed_at = Some(Instant::now());
-        self.shared.needs_upkeep.notify_one();
-        // A panic there has been printed, and the records are committed regardless.
-        let _ = self.upkeep.take().map(JoinHandle::join);
+        self.shared.close();
     }
 }
 
@@ -78,6 +86,7 @@ struct Shared {
     state: Mutex<State>,
     committed: Condvar,
     needs_upkeep: Condvar,
+    upkeep: Mutex<Option<JoinHandle<()>>>,
 }
 
 #[derive(Default)]
@@ -131,6 +140,14 @@ impl Shared {
         self.committed.notify_all();
     }
 
+    fn close(&self) {
+        self.state.lock().closed_at.get_or_insert_with(Instant::now);
+        self.needs_upkeep.notify_one();
+        // The lock is held until the thread ends, so that a second caller waits for it too. A panic
+        // there has been printed, and the records are committed regardless.
+        let _ = self.upkeep.lock().take().map(JoinHandle::join);
+    }
+
     fn keep_up(&self) {
         let mut last_complaint = String::new();
         let mut complain = |outcome: Result<(), Error>| {
@@ -150,6 +167,10 @@ impl Shared {
                 break;
             }
             MutexGuard::unlocked(&mut state, || complain(self.sign_and_retain()));
+            // Threads that still append must not keep a process from ending.
+            if state.closed_at.is_some_and(|at| at.elapsed() > SYNC_INTERVAL) {
+                break;
+            }
         }
         if let Some(head) = &state.head {
             complain(self.tables.write(|tx| self.tables.release(tx, head)));
@@ -196,6 +217,8 @@ fn cause(error: Error) -> String {
         error => error.to_string(),
     }
 }
+
+static OPEN: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
 
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 

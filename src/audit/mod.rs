@@ -15,6 +15,7 @@ mod log;
 mod reader;
 mod record;
 mod retention;
+mod spreadsheet;
 mod tables;
 mod tally;
 #[cfg(test)]

@@ -196,13 +196,19 @@ fn a_filtered_export_is_signed_and_says_that_it_is_an_extract() {
 #[test]
 fn no_cell_of_the_csv_is_a_formula() {
     let (bench, mut table) = (Bench::new(), Vec::new());
-    let entry =
-        Entry { tool: "=cmd()", server: "a;=b", reason: " @x", ..shown_to_model(b"-1\n\"+2") };
+    let payload = format!("-1\n\"+2 1-1{}", ";=".repeat(20_000));
+    let entry = Entry {
+        tool: "=cmd()",
+        server: "a;=b",
+        reason: " @x",
+        ..shown_to_model(payload.as_bytes())
+    };
     bench.log().append(&entry).unwrap();
     bench.reader.export_csv(&Filter::default(), &mut table).unwrap();
     let row = csv::Reader::from_reader(&table[..]).records().next().unwrap().unwrap();
-    assert_eq!([&row[7], &row[14], &row[16]], ["'=cmd()", "' @x", "'-1\n\"+2"]);
-    assert!(String::from_utf8(table).unwrap().contains(r#""a;=b""#));
+    assert_eq!([&row[5], &row[7], &row[14]], ["a;'=b", "'=cmd()", " '@x"]);
+    assert!(row[16].starts_with("'-1\n\"'+2 1-1") && row[16].ends_with("has all of it]"));
+    assert!(row[16].len() < 32_767);
 }
 
 #[test]

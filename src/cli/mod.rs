@@ -31,7 +31,9 @@ pub fn main() -> ExitCode {
             panic.location().map(ToString::to_string).unwrap_or_default()
         ));
     }));
-    match run(Arguments::parse().command) {
+    let outcome = run(Arguments::parse().command);
+    crate::audit::Log::close_all();
+    match outcome {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {

@@ -41,6 +41,9 @@ const scenarios = {
     assert.equal(await page.locator("main img, main script").count(), 0);
     assert.equal(await page.title(), "standin audit");
     await page.getByLabel("Search the timeline").fill("");
+    await page.getByLabel("Up to").fill("2020-01-31");
+    await page.getByText("No record matches.").waitFor();
+    await page.getByLabel("Up to").fill("");
     await page.locator(".heat button").click();
     await page.locator("#timeline").getByText("Real values sent").waitFor();
     assert.equal(await cards.count(), 1);

@@ -62,6 +62,16 @@ fn tampering_fails_verification_and_names_the_record() {
 }
 
 #[test]
+fn a_proxy_signs_its_chain_as_it_ends_and_the_next_takes_it_over() {
+    let project = Project::new();
+    (0..3).for_each(|_| drop(project.wrap(&[]).leave()));
+    assert!(project.succeeds(&["audit", "verify"], "").starts_with("OK: 6 records in 1 chain,"));
+    alter(&project, "DELETE FROM records; DELETE FROM chains");
+    let verdict = project.standin(&["audit", "verify"]).output().unwrap().stdout;
+    assert!(String::from_utf8(verdict).unwrap().contains("reached 1:6"));
+}
+
+#[test]
 fn a_checkpoint_kept_elsewhere_shows_that_a_backup_was_put_back() {
     let project = Project::new();
     project.succeeds(&["redact"], "before");

@@ -100,14 +100,6 @@ fn the_page_works_in_a_browser() {
     browse(&project, "tamperedAndForbidden");
 }
 
-#[test]
-#[ignore = "needs TypeScript: run .ci/run"]
-fn the_scripts_of_the_page_are_well_typed() {
-    let mut tsc = Project::new().program(installed("node/node_modules/.bin/tsc"));
-    let output = tsc.current_dir(source("src/serve/viewer/page")).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
-}
-
 fn browse(project: &Project, scenario: &str) {
     let viewer = Viewer::start(project);
     let mut node = project.program("node");

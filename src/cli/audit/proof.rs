@@ -65,8 +65,14 @@ pub struct Export {
 
 impl Export {
     pub fn run(self, reader: &Reader) -> Result<ExitCode> {
-        let Some(path) = &self.output else { return self.write(reader, io::stdout().lock()) };
+        let Some(path) = self.output.as_ref().filter(|path| *path != "-") else {
+            return self.write(reader, io::stdout().lock());
+        };
         let cannot = || format!("cannot write {}", path.display());
+        // A pipe, a device or a link is written through. A file is replaced once the export is whole.
+        if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return self.write(reader, File::create(path).with_context(cannot)?);
+        }
         let folder = path.parent().unwrap_or(path);
         let mut file = tempfile::NamedTempFile::new_in(folder).with_context(cannot)?;
         let code = self.write(reader, &mut file)?;
@@ -111,9 +117,10 @@ fn describe(verified: Verified, kept: Option<&Checkpoint>) -> String {
         let (erased, pruned) = (count(verified.erased, "record"), verified.pruned);
         lines.push(format!("{erased} erased and {pruned} pruned, under the log's signature."));
     }
-    if let Some(kept) = kept {
-        lines.push(format!("Nothing is cut since the checkpoint of {}.", kept.time.brief()));
-    }
+    lines.push(match kept {
+        Some(kept) => format!("Nothing is cut from what was signed on {}.", kept.time.brief()),
+        None => "To rule out an older or empty log in its place, add --checkpoint.".into(),
+    });
     lines.join("\n")
 }
 

@@ -1,6 +1,6 @@
 //! `audit show`: the log as a transcript.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -38,7 +38,7 @@ impl Show {
             })?;
             first.since = older.map(|id| id.time().next()).or(first.since);
         }
-        let is_coloured = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+        let is_coloured = crate::cli::is_coloured(&io::stdout());
         let mut page = Page {
             out: BufWriter::new(io::stdout().lock()),
             text: if self.raw { |bytes| String::from_utf8_lossy(bytes).into() } else { readable },

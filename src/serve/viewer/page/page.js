@@ -47,6 +47,7 @@ async function showTimeline(pages = [null]) {
   const [server, tool] = [field("server").value, field("tool").value];
   const filter = {
     since: since(),
+    until: field("day").value ? new Date(`${field("day").value}T24:00`).toISOString() : null,
     events: [menu("event").value].filter(Boolean),
     kind: menu("kind").value || null,
     text: field("text").value.trim() || null,
@@ -176,7 +177,7 @@ const ACTIONS = {
 };
 for (const [id, act] of Object.entries(ACTIONS)) control(id).addEventListener("click", () => attempt(act, control(id)));
 for (const [event, label] of Object.entries(EVENTS)) menu("event").add(new Option(label, event));
-for (const name of ["event", "kind"]) menu(name).addEventListener("change", () => attempt(showTimeline));
+for (const choice of [menu("event"), menu("kind"), field("day")]) choice.addEventListener("change", () => attempt(showTimeline));
 period.addEventListener("change", () => attempt(() => Promise.all([showOverview(), showTimeline()])));
 onSubmit("#filters", () => void attempt(showTimeline));
 onSubmit("#reveal-form", (field) => reveal(field("text")));

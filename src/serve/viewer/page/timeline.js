@@ -71,10 +71,10 @@ function pane({ id, header, text, is_cut, reason, restored }) {
   const { run } = header;
   const rules = [...new Set(header.fired?.map((fired) => fired.rule))].join(", ");
   const facts = make("span", "", `Record ${header.chain}:${header.sequence}`, header.payload_size > 0 && ` · ${size(header.payload_size)}`, rules && ` · ${rules}`);
-  facts.title = [header.time, header.policy && `policy ${header.policy}`].filter(Boolean).join("\n");
+  facts.title = [header.time, rules, header.policy && `policy ${header.policy}`].filter(Boolean).join("\n");
   return make("section", `pane ${header.event}`,
     make("h4", "", EVENTS[header.event], header.event === "bridged_call" && make("code", "", route(header.server, header.tool))),
-    reason && make("p", "reason", highlight(reason)),
+    reason && !text?.includes(reason) && make("p", "reason", highlight(reason)),
     run && make("p", "reason", `${number(run.milliseconds)} ms, ${size(run.memory)} of memory, ${plural(run.tool_calls, "tool call")}`),
     text === null && make("p", "erased", "The contents of this record were erased."),
     output, exact, destinations(header, restored),
