@@ -36,6 +36,17 @@ impl<'a> Pass<'a> {
         &self.report.policy
     }
 
+    /// Stops the message for what the policy forbids or, where it only reports, notes that it would.
+    pub fn enforce(&mut self, fault: Fault) -> Result<(), Fault> {
+        if !self.policy().is_report_only() {
+            return Err(fault);
+        }
+        if self.report.reason.is_empty() {
+            self.report.reason = format!("would be stopped: {fault}");
+        }
+        Ok(())
+    }
+
     /// The vault, which is read only once a message turns out to need it.
     pub(super) fn view(&mut self) -> Result<&mut View<'a>, Fault> {
         let view = self.view.take().map_or_else(|| self.engine.vault.view(), Ok)?;

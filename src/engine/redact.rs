@@ -254,7 +254,7 @@ impl Pass<'_> {
         *self.report.fired.entry((finding.rule, finding.kind)).or_default() += 1;
         Ok(match action {
             Action::Block if policy.is_report_only() => {
-                self.report.reason = format!("would be withheld: {}", Fault::Blocked(finding.kind));
+                self.enforce(Fault::Blocked(finding.kind))?;
                 None
             }
             _ if policy.is_report_only() => None,

@@ -34,10 +34,8 @@ impl Pass<'_> {
         };
         walk.visit(arguments.root())?;
         let Walk { distinct, edits, .. } = walk;
-        if !self.policy().is_report_only() {
-            self.policy()
-                .check_count(self.report.route(), distinct.len())
-                .map_err(Fault::TooMany)?;
+        if let Err(denial) = self.policy().check_count(self.report.route(), distinct.len()) {
+            self.enforce(Fault::TooMany(denial))?;
         }
         Ok(edits.apply(arguments.text()))
     }
@@ -120,9 +118,8 @@ impl Walk<'_, '_> {
         let argument: Vec<&str> = self.path.iter().map(String::as_str).collect();
         let flow = Flow { kind, origin, route: self.pass.report.route(), argument: &argument };
         let argument = argument.join(".");
-        match policy.check_flow(&flow) {
-            Err(denial) if !policy.is_report_only() => return Err(Fault::Sent(argument, denial)),
-            _ => {}
+        if let Err(denial) = policy.check_flow(&flow) {
+            self.pass.enforce(Fault::Sent(argument.clone(), denial))?;
         }
         self.distinct.insert(value.to_owned());
         self.pass.report.restored.push(Restored { placeholder: stand_in.clone(), kind, argument });

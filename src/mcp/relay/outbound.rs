@@ -57,13 +57,10 @@ impl Relay {
 
         let restored = guarded(|| {
             let mut edits = Edits::default();
+            if tool.is_some() && pass.policy().hides_tool(origin.route()) {
+                pass.enforce(Fault::HiddenTool)?;
+            }
             match (&method, params) {
-                _ if tool.is_some()
-                    && pass.policy().hides_tool(origin.route())
-                    && !pass.policy().is_report_only() =>
-                {
-                    return Err(Fault::HiddenTool);
-                }
                 _ if origin.hiding == Hiding::Blind => {}
                 (Some(_), Some(params)) => {
                     self.restore_params(&mut pass, params, tool.as_deref(), &mut edits)?
@@ -146,6 +143,11 @@ impl Relay {
                     let known =
                         self.shared.tools.get(tool).map(|known| known.clone()).unwrap_or_default();
                     pass.restore_json(value, Purpose::Call(&known), edits)?;
+                    // The model has read real values, so it is those that the flow rules are tried on.
+                    if pass.policy().is_report_only() {
+                        let arguments = Document::parse(value.raw(), pass.policy().limits().depth)?;
+                        pass.check_values(&arguments, Hiding::Tokenize)?;
+                    }
                 }
                 (key @ "name", _) => restore_string(pass, value, key, Usage::Key, edits)?,
                 (key @ "uri", _) => restore_string(pass, value, key, Usage::Uri, edits)?,
