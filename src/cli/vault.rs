@@ -7,11 +7,12 @@ use anyhow::{Result, bail, ensure};
 
 use super::policy::PolicyOptions;
 use super::scope::{EngineOptions, ScopeOptions};
+use crate::audit;
 use crate::engine::Keeper;
-use crate::store::{Location, MasterKey, Store};
-use crate::vault::Vault;
+use crate::store::{self, Location, MasterKey, Store};
+use crate::vault::{self, Vault};
 
-/// Count, allow or forget stored values, or change the key
+/// Count, allow or forget stored values, change the key, or move to PostgreSQL
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
@@ -55,6 +56,12 @@ enum Command {
     },
     /// Replace the master key, with STANDIN_NEW_KEY if that is set. Every placeholder stays as it is
     RotateKey,
+    /// Move this machine's vault and audit log into an empty tenant of STANDIN_DATABASE_URL
+    Move {
+        /// The tenant to move, if the SQLite files were a gateway's
+        #[arg(long, value_name = "TENANT", default_value = Store::DEFAULT_TENANT, hide_default_value = true)]
+        from: String,
+    },
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
@@ -88,6 +95,22 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             }
             writeln!(out, "Forgot {}.", count(forgotten, "spelling"))?;
         }
+        Command::Move { from } => {
+            let rows = sqlite_store()?
+                .for_tenant(&from)
+                .copy_into(&store, &[&vault::SCHEMA, &audit::SCHEMA])?;
+            writeln!(
+                out,
+                "Moved {} into the tenant {}.",
+                count(rows as usize, "row"),
+                store.tenant()
+            )?;
+            let home = store.home().display();
+            writeln!(
+                out,
+                "The SQLite files in {home} are untouched. Stop using them: their next numbers would clash."
+            )?;
+        }
         Command::RotateKey => {
             keeper(&PolicyOptions::default())?
                 .rotate_key(MasterKey::from_env("STANDIN_NEW_KEY")?)?;
@@ -104,6 +127,15 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The store that a move starts from. `STANDIN_KEY` is the database's, unless there is no key file.
+fn sqlite_store() -> Result<Store> {
+    let Location { home, key, postgres, .. } = Location::from_env()?;
+    ensure!(postgres.is_some(), "set STANDIN_DATABASE_URL to the PostgreSQL database to move into");
+    let key = key.filter(|_| !home.join("key").exists());
+    ensure!(home.join("keys.db").exists(), store::Error::NothingToMove(home));
+    Ok(Store::open(Location { key, ..Location::at(home) })?)
 }
 
 fn stats(store: &Store, only: Option<&str>, out: &mut impl Write) -> Result<()> {

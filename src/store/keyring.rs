@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use zeroize::Zeroizing;
 
 use super::{
-    Cipher, Database, Durability, Error, MasterKey, Schema, Store, Transaction, files, params,
-    random,
+    Cipher, Database, Durability, Error, Location, MasterKey, Schema, Store, Transaction, files,
+    params, random,
 };
 
 pub type Secret = Zeroizing<[u8; 32]>;
@@ -89,6 +89,25 @@ impl<'a> Keyring<'a> {
         database.scrub()
     }
 
+    /// Gives `target` these secrets in place of its own, within the transaction `into`.
+    pub(super) fn copy_into(&self, target: &Keyring, into: &mut Transaction) -> Result<(), Error> {
+        let (tenant, master) = (target.store.tenant(), target.master(into)?);
+        into.execute("DELETE FROM secrets WHERE tenant = ?1", params![tenant])?;
+        self.database()?.snapshot(|from| {
+            let sql = "SELECT name FROM secrets WHERE tenant = ?1";
+            let names =
+                from.all(sql, params![self.store.tenant()], |row| Ok(row.text(0)?.to_owned()))?;
+            names.iter().try_for_each(|name| {
+                let secret = self.unwrap(from, name)?.ok_or_else(damaged)?;
+                insert(into, &master, tenant, name, secret.as_slice())
+            })
+        })
+    }
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        self.database()?.read(|tx| self.master_key(tx).map(drop))
+    }
+
     /// Checks the master key against the keyring, or starts both if neither has been used.
     pub(super) fn prepare(&self) -> Result<(), Error> {
         let database = self.database()?;
@@ -144,15 +163,15 @@ impl<'a> Keyring<'a> {
     }
 
     fn candidates(&self) -> Result<Vec<MasterKey>, Error> {
-        if let Some(key) = &self.store.shared.location.key {
-            return Ok(vec![key.clone()]);
+        if let Location { key: Some(key), next_key, .. } = &self.store.shared.location {
+            return Ok([key].into_iter().chain(next_key).cloned().collect());
         }
         // In this order, a rotation that renames one to the other meanwhile cannot hide its key.
         let next = MasterKey::read(&self.path(NEXT_KEY_FILE))?;
         Ok(MasterKey::read(&self.path(KEY_FILE))?.into_iter().chain(next).collect())
     }
 
-    fn database(&self) -> Result<Database, Error> {
+    pub(super) fn database(&self) -> Result<Database, Error> {
         self.store.database(&SCHEMA)
     }
 
@@ -202,7 +221,6 @@ const NO_TENANT: &str = "";
 
 #[cfg(test)]
 mod tests {
-    use super::super::Location;
     use super::*;
 
     fn open(folder: &tempfile::TempDir) -> Result<Store, Error> {

@@ -14,6 +14,7 @@ mod postgres;
 pub mod scratch;
 mod sql;
 mod sqlite;
+mod transfer;
 
 use std::collections::HashMap;
 use std::io;
@@ -66,6 +67,11 @@ impl Store {
         Keyring::new(self)
     }
 
+    /// Whether the database answers, and the master key is still the one that opens it.
+    pub fn check(&self) -> Result<(), Error> {
+        self.keyring().check()
+    }
+
     /// The tables of `schema`, made or migrated on first use.
     pub fn database(&self, schema: &'static Schema) -> Result<Database, Error> {
         let mut databases = self.shared.databases.lock();
@@ -88,6 +94,8 @@ pub struct Location {
     pub home: PathBuf,
     /// Overrides the key file in `home`.
     pub key: Option<MasterKey>,
+    /// Tried after `key`, so that a running process outlives a rotation to it.
+    pub next_key: Option<MasterKey>,
     /// Takes the place of the SQLite files in `home`.
     pub postgres: Option<Address>,
 }
@@ -95,7 +103,7 @@ pub struct Location {
 impl Location {
     /// The SQLite store in `home`, with its own key file.
     pub fn at(home: impl Into<PathBuf>) -> Self {
-        Self { home: home.into(), key: None, postgres: None }
+        Self { home: home.into(), key: None, next_key: None, postgres: None }
     }
 
     /// What `STANDIN_HOME`, `STANDIN_KEY` and `STANDIN_DATABASE_URL` say, or else SQLite in the
@@ -107,7 +115,9 @@ impl Location {
         };
         let url = std::env::var_os("STANDIN_DATABASE_URL").filter(|url| !url.is_empty());
         let postgres = url.map(|url| Address::parse(&url.to_string_lossy())).transpose()?;
-        Ok(Self { home, key: MasterKey::from_env("STANDIN_KEY")?, postgres })
+        let (key, next_key) =
+            (MasterKey::from_env("STANDIN_KEY")?, MasterKey::from_env("STANDIN_NEW_KEY")?);
+        Ok(Self { home, key, next_key, postgres })
     }
 }
 
@@ -139,6 +149,10 @@ pub enum Error {
     NewerFormat { name: &'static str, found: i64, known: i64 },
     #[error("STANDIN_DATABASE_URL cannot be used: {0}")]
     DatabaseUrl(String),
+    #[error("the tenant {0:?} already holds values or records: a move needs an empty one")]
+    TenantInUse(String),
+    #[error("there is no vault or log to move in {}", .0.display())]
+    NothingToMove(PathBuf),
     #[error("the database failed: {0}")]
     Database(String),
     #[error("the system's random number generator failed")]
