@@ -61,7 +61,14 @@ pub struct CodeOptions {
 
 impl CodeOptions {
     /// Reads and checks all that code mode needs. The flags add to the settings file, or win over it.
-    pub fn setup(self, servers: &Path, policy: &PolicyOptions, home: &Path) -> Result<Arc<Setup>> {
+    /// `private` names more files that no program may open.
+    pub fn setup(
+        self,
+        servers: &Path,
+        policy: &PolicyOptions,
+        home: &Path,
+        private: Vec<PathBuf>,
+    ) -> Result<Arc<Setup>> {
         let mut config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
         config.read.extend(self.read);
         config.write.extend(self.write);
@@ -71,7 +78,9 @@ impl CodeOptions {
 
         let layers = policy.layers(home)?;
         let mut protected = vec![home.to_owned(), servers.to_owned(), Layers::ADMINISTRATOR.into()];
-        protected.extend(layers.project.into_iter().chain(layers.named).chain(self.config));
+        protected.extend(
+            layers.project.into_iter().chain(layers.named).chain(self.config).chain(private),
+        );
 
         let mode = if self.sealed { Mode::Sealed } else { Mode::Open };
         let isolation = if self.no_sandbox { Isolation::None } else { Isolation::Sandbox };
@@ -87,7 +96,7 @@ impl CodeOptions {
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments { servers, workspace, code, options } = arguments;
     let home = Location::from_env()?.home;
-    let setup = code.setup(&servers, &options.policy, &home)?;
+    let setup = code.setup(&servers, &options.policy, &home, Vec::new())?;
     let engine = options.open()?;
     let folder = workspace.unwrap_or_else(|| code::folder(&home, "", engine.vault().name()));
     super::block_on(async {

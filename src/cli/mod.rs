@@ -12,6 +12,7 @@ mod policy;
 mod remote;
 mod scan;
 mod scope;
+mod serve;
 mod vault;
 mod wrap;
 
@@ -61,6 +62,7 @@ enum Command {
     Install(install::Install),
     Uninstall(install::Uninstall),
     Doctor(doctor::Arguments),
+    Serve(serve::Arguments),
     Redact(filter::Redact),
     Restore(filter::Restore),
     Scan(scan::Arguments),
@@ -85,6 +87,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Install(arguments) => install::install(arguments),
         Command::Uninstall(arguments) => install::uninstall(arguments),
         Command::Doctor(arguments) => doctor::run(arguments),
+        Command::Serve(arguments) => serve::run(arguments),
         Command::Redact(arguments) => filter::redact(arguments),
         Command::Restore(arguments) => filter::restore(arguments),
         Command::Scan(arguments) => scan::run(arguments),

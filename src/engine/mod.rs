@@ -40,7 +40,11 @@ pub struct Engine {
     policy: Arc<Source>,
     identity: String,
     secrets: RwLock<Arc<[String]>>,
+    observer: Option<Box<Observer>>,
 }
+
+/// Is told of each record, and of the failure to write one.
+type Observer = dyn Fn(Event, &Report, Option<&audit::Error>) + Send + Sync;
 
 impl Engine {
     /// For the user who runs this process, with a writer of its own in the audit log.
@@ -50,7 +54,13 @@ impl Engine {
     }
 
     pub fn new(vault: Vault, log: Arc<Log>, policy: Arc<Source>, identity: &str) -> Self {
-        Self { vault, log, policy, identity: identity.to_owned(), secrets: RwLock::default() }
+        let identity = identity.to_owned();
+        Self { vault, log, policy, identity, secrets: RwLock::default(), observer: None }
+    }
+
+    /// The same engine, reporting to a gateway's metrics.
+    pub fn observed(self, observer: Box<Observer>) -> Self {
+        Self { observer: Some(observer), ..self }
     }
 
     /// The policy in force now.
@@ -81,7 +91,7 @@ impl Engine {
         let mut shown = report.shown.clone();
         shown.sort_unstable();
         shown.dedup();
-        Ok(self.log.append(&audit::Entry {
+        let receipt = self.log.append(&audit::Entry {
             event,
             scope: self.vault.name(),
             identity: &self.identity,
@@ -97,7 +107,11 @@ impl Engine {
             restored: &report.restored,
             reason: &report.reason,
             payload,
-        })?)
+        });
+        if let Some(observe) = &self.observer {
+            observe(event, report, receipt.as_ref().err());
+        }
+        Ok(receipt?)
     }
 
     /// Redacts `text[start..]` for a model to read, outside any protocol, and records it.

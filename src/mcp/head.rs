@@ -119,11 +119,13 @@ pub fn one_line(mut message: Vec<u8>) -> Vec<u8> {
     message
 }
 
+pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INTERNAL_ERROR: i64 = -32603;
 /// The mirrored headers differ from the body, so the request was not acted on.
 pub const HEADER_MISMATCH: i64 = -32020;
 pub const SESSION_HEADER: &str = "mcp-session-id";
 pub const VERSION_HEADER: &str = "mcp-protocol-version";
+pub const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
 pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();

@@ -4,6 +4,7 @@ pub mod child;
 pub mod head;
 mod lines;
 mod link;
+pub mod listing;
 pub mod mirror;
 pub mod remote;
 

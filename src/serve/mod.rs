@@ -1,3 +1,230 @@
-//! What standin serves over HTTP.
+//! The HTTP gateway: many clients, each with an identity, in front of the servers of one file.
+//!
+//! A request passes the [`door`], is given its identity's [`seat`] at a server, and becomes a
+//! [`conversation`] through the same relay that `wrap` uses. Replicas share the store and nothing else.
 
+mod auditors;
+mod config;
+mod conversation;
+mod door;
+mod endpoint;
+mod identity;
+mod limits;
+mod listener;
+pub mod log;
+mod metrics;
+pub mod process;
+mod refusal;
+mod reply;
+mod routes;
+mod seat;
+mod sessions;
+mod shared;
+mod tenants;
+mod upstream;
 pub mod viewer;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::Router;
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::middleware::from_fn_with_state;
+use axum::response::{IntoResponse, Redirect};
+use axum::routing::{any, get, post};
+use serde_json::json;
+use tokio::net::TcpListener;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use self::auditors::Auditors;
+pub use self::config::Config;
+use self::config::Limits;
+use self::door::{Door, METADATA_PATH};
+use self::identity::{Authenticator, Role};
+pub use self::identity::{DEFAULT_SCOPE, Identity};
+use self::limits::Quota;
+use self::metrics::Metrics;
+use self::refusal::Refusal;
+use self::seat::Seats;
+use self::sessions::Sessions;
+use self::tenants::Tenants;
+pub use self::upstream::Server;
+use crate::policy::{self, Source};
+use crate::store::Store;
+
+/// One replica.
+pub struct Gateway {
+    door: Door,
+    limits: Limits,
+    tls: Option<tokio_rustls::TlsAcceptor>,
+    tenants: Arc<Tenants>,
+    seats: Seats,
+    sessions: Sessions,
+    auditors: Auditors,
+    open_requests: Quota,
+    metrics: Arc<Metrics>,
+    /// Set once no new call is taken.
+    draining: CancellationToken,
+}
+
+/// Why the gateway does not start.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Settings(String),
+    #[error(
+        "every request needs a credential, and none is set up: set STANDIN_TOKEN \
+         (`openssl rand -hex 32` makes one), or give tokens or an identity provider in --config"
+    )]
+    NoCredentials,
+    #[error(transparent)]
+    Policy(#[from] policy::Error),
+    #[error("cannot listen on {address}: {cause}")]
+    Listen { address: String, cause: std::io::Error },
+}
+
+impl Gateway {
+    /// `own` is who `STANDIN_TOKEN` stands for.
+    pub fn new(
+        config: Config,
+        own: Identity,
+        servers: Vec<Server>,
+        store: Store,
+        policy: Arc<Source>,
+    ) -> Result<Arc<Self>, Error> {
+        let authenticator = Authenticator::new(&config, own, |name| std::env::var(name).ok())?;
+        let (limits, metrics) = (config.limits, Arc::new(Metrics::new()));
+        let quota = |setting, limit| Quota::new(setting, limit, limits.tenant_percent);
+        let tenants = Arc::new(Tenants::new(store, policy, &config, metrics.clone())?);
+        Ok(Arc::new(Self {
+            door: Door::new(&config, authenticator),
+            tls: config.tls.as_ref().map(listener::acceptor).transpose()?,
+            seats: Seats::new(servers, tenants.clone(), quota("children", limits.children)),
+            sessions: Sessions::new(quota("sessions", limits.sessions)),
+            auditors: Auditors::default(),
+            open_requests: quota("open_requests", limits.open_requests),
+            draining: CancellationToken::new(),
+            limits,
+            tenants,
+            metrics,
+        }))
+    }
+
+    /// Serves until `stop`, then lets calls in flight finish and ends every server.
+    pub async fn run(
+        self: Arc<Self>,
+        address: &str,
+        stop: impl Future<Output = ()>,
+    ) -> Result<(), Error> {
+        let (socket, bound) = bind(address)
+            .await
+            .map_err(|cause| Error::Listen { address: address.into(), cause })?;
+        let url = format!("{}://{bound}", if self.tls.is_some() { "https" } else { "http" });
+        log::info("listening", json!({ "url": url, "servers": self.seats.names() }));
+        let closing = CancellationToken::new();
+        let accepting = listener::accept(socket, self.tls.clone(), self.router(), closing.clone());
+        let accepting = tokio::spawn(accepting);
+        tokio::select! {
+            () = stop => {}
+            () = self.keep_house() => {}
+        }
+
+        // The door stays open meanwhile, since a call may be waiting for its client's answer.
+        log::info("draining", json!({ "open_requests": self.open_requests.used() }));
+        self.draining.cancel();
+        until(Duration::from_secs(self.limits.shutdown_seconds), || self.open_requests.used() == 0)
+            .await;
+        let cut_short = self.open_requests.used();
+        self.sessions.close();
+        self.seats.close();
+        closing.cancel();
+        if let Ok(connections) = accepting.await {
+            let _ = timeout(LAST_WORDS, connections.join_all()).await;
+        }
+        until(LAST_WORDS, || self.seats.children.used() + self.sessions.quota.used() == 0).await;
+        // Each tenant's log is signed as it is dropped.
+        let gateway = self.clone();
+        let _ = blocking(move || gateway.sweep(Duration::ZERO)).await;
+        log::info("stopped", json!({ "cut_short": cut_short }));
+        Ok(())
+    }
+
+    fn router(self: &Arc<Self>) -> Router {
+        let only = |role| from_fn_with_state((self.clone(), role), door::guard);
+        let mcp = post(endpoint::post)
+            .get(endpoint::get)
+            .delete(endpoint::delete)
+            .layer(only(Role::Agent));
+        let audit = any(auditors::page).layer(only(Role::Auditor));
+        Router::new()
+            .route("/mcp/{server}", mcp.clone())
+            .route("/mcp/{server}/", mcp)
+            .route("/audit", get(Redirect::permanent("audit/")))
+            .route("/audit/", audit.clone())
+            .route("/audit/{*file}", audit)
+            .route("/metrics", get(metrics).layer(only(Role::Monitor)))
+            .route("/healthz", get("ok\n"))
+            .route("/readyz", get(readiness))
+            .route(METADATA_PATH, get(door::metadata))
+            .route(&format!("{METADATA_PATH}/mcp/{{server}}"), get(door::metadata))
+            .fallback(async || Refusal::Path)
+            .layer(from_fn_with_state(self.clone(), door::watch))
+            .with_state(self.clone())
+    }
+
+    fn check_open(&self) -> Result<(), Refusal> {
+        if self.draining.is_cancelled() { Err(Refusal::Stopping) } else { Ok(()) }
+    }
+
+    async fn keep_house(self: &Arc<Self>) {
+        loop {
+            sleep(Duration::from_secs(1)).await;
+            let gateway = self.clone();
+            let _ = blocking(move || gateway.sweep(gateway.limits.idle())).await;
+        }
+    }
+
+    fn sweep(&self, idle: Duration) {
+        self.door.rate.sweep(Instant::now());
+        self.sessions.sweep(idle);
+        self.seats.sweep(idle);
+        self.auditors.sweep(idle);
+        self.tenants.sweep();
+    }
+}
+
+async fn readiness(State(gateway): State<Arc<Gateway>>) -> Result<&'static str, Refusal> {
+    gateway.check_open()?;
+    gateway.tenants.check_store().await.map(|()| "ready\n")
+}
+
+async fn metrics(State(gateway): State<Arc<Gateway>>) -> impl IntoResponse {
+    let quotas = [&gateway.open_requests, &gateway.sessions.quota, &gateway.seats.children];
+    let media = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    ([(CONTENT_TYPE, media)], gateway.metrics.render(&quotas))
+}
+
+async fn bind(address: &str) -> std::io::Result<(TcpListener, SocketAddr)> {
+    let socket = TcpListener::bind(address).await?;
+    socket.local_addr().map(|bound| (socket, bound))
+}
+
+/// Runs work that scans text or waits for the store, off the threads that serve sockets.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Refusal> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| Refusal::Store)
+}
+
+async fn until(patience: Duration, is_done: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !is_done() && start.elapsed() < patience {
+        sleep(Duration::from_millis(10)).await;
+    }
+}
+
+/// Longer than a server is given to exit, so that its calls' errors still reach their clients.
+const LAST_WORDS: Duration = Duration::from_secs(4);

@@ -107,15 +107,9 @@ impl Relay {
         }
     }
 
-    /// Notes each tool as the server gave it. Returns the list without hidden tools, loosened.
-    fn read_tools(&self, pass: &Pass, document: &Document) -> String {
-        let mut edits = Edits::default();
-        let Some(result) =
-            document.root().get("result").filter(|_| !pass.policy().is_report_only())
-        else {
-            return document.text().to_owned();
-        };
-        for tool in tools_of(result) {
+    /// Notes each tool of an answer to `tools/list` as the server gave it, and shows nothing.
+    pub fn learn_tools(&self, answer: Value) {
+        for tool in answer.get("result").into_iter().flat_map(tools_of) {
             let schema =
                 tool.get("inputSchema").and_then(|schema| serde_json::from_str(schema.raw()).ok());
             let known = Tool {
@@ -125,6 +119,23 @@ impl Relay {
             self.shared
                 .tools
                 .insert(tool.get_str("name").unwrap_or_default().into(), Arc::new(known));
+        }
+    }
+
+    pub fn knows_tool(&self, name: &str) -> bool {
+        self.shared.tools.contains_key(name)
+    }
+
+    /// Notes each tool, and returns the list without hidden tools, loosened.
+    fn read_tools(&self, pass: &Pass, document: &Document) -> String {
+        let mut edits = Edits::default();
+        let Some(result) =
+            document.root().get("result").filter(|_| !pass.policy().is_report_only())
+        else {
+            return document.text().to_owned();
+        };
+        self.learn_tools(document.root());
+        for tool in tools_of(result) {
             for (key, side) in [("inputSchema", Side::Input), ("outputSchema", Side::Output)] {
                 tool.get(key)
                     .into_iter()

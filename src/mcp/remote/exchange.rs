@@ -17,9 +17,10 @@ use tokio::time::{sleep, timeout};
 
 use super::events::{Data, Events};
 use super::{Endpoint, Era, GRACE, http};
+use crate::charset::Charset;
 use crate::json::{Edits, Envelope, Skim};
-use crate::mcp::Event;
 use crate::mcp::head::{self, Head, Id, SESSION_HEADER, VERSION_HEADER};
+use crate::mcp::{Event, listing};
 
 /// One conversation with a server.
 pub struct Connection {
@@ -254,19 +255,12 @@ impl Connection {
     /// The call with the headers that the tool wants now, if they differ. Its client may have
     /// listed the tools long ago, or through another replica.
     async fn remirror(&self, call: &Outgoing) -> Option<Outgoing> {
-        let meta = Head::read(&call.body)?.param("_meta")?.raw().to_owned();
-        let mut cursor = String::new();
-        for _ in 0..MOST_PAGES {
-            let request = r#""jsonrpc":"2.0","id":"standin","method":"tools/list""#;
-            let request = format!(r#"{{{request},"params":{{{cursor}"_meta":{meta}}}}}"#);
-            let listing = self.exchange(&self.prepare(request)?).await.ok()??;
-            let listing = Head::read(&listing)?;
-            match listing.root().get("result")?.get("nextCursor") {
-                Some(next) if next.as_str().is_some() => {
-                    cursor = format!(r#""cursor":{},"#, next.raw())
-                }
-                _ => break,
-            }
+        let head = Head::read(&call.body)?;
+        let mut request = listing::first(&head);
+        for _ in 0..listing::MOST_PAGES {
+            let Some(next) = request else { break };
+            let page = self.exchange(&self.prepare(next)?).await.ok()??;
+            request = listing::after(&head, &Head::read(&page)?);
         }
         self.prepare(call.body.clone()).filter(|corrected| corrected.mirrored != call.mirrored)
     }
@@ -383,10 +377,10 @@ fn error_code(answer: &[u8]) -> Option<i64> {
     Head::read(answer)?.error_code()
 }
 
-/// A body for an error message. One that is not UTF-8 could not be scanned, and is left out.
+/// A body for an error message. One that is not text could not be scanned, and is left out.
 fn quoted(body: &[u8]) -> String {
-    match str::from_utf8(body).map(str::trim) {
-        Ok(text) if (1..=LONGEST_ERROR).contains(&text.len()) && !text.contains('\0') => {
+    match Charset::Narrow.decode(body).trim() {
+        text if (1..=LONGEST_ERROR).contains(&text.len()) && !text.contains('\0') => {
             format!(":\n{text}")
         }
         _ => String::new(),
@@ -408,4 +402,3 @@ const MAY_HAVE_RUN: &str = "the call may have run, so it was not sent again";
 const RENEWED: &str = "standin: the server had ended the session, so a new one was opened\n";
 const PATIENCE: Duration = Duration::from_secs(60);
 const LONGEST_ERROR: usize = 64 << 10;
-const MOST_PAGES: usize = 100;

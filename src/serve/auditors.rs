@@ -1,0 +1,51 @@
+//! `/audit/`: the audit page, over the log of the auditor's own tenant.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::extract::{Request, State};
+use axum::response::Response;
+use axum::{Extension, Router};
+use dashmap::DashMap;
+use hyper::service::Service;
+use hyper_util::service::TowerToHyperService;
+
+use super::identity::{Caller, Identity};
+use super::refusal::Refusal;
+use super::{Gateway, blocking, viewer};
+
+/// The page of each auditor who has been here lately.
+#[derive(Default)]
+pub struct Auditors(DashMap<Arc<Identity>, (Router, Instant)>);
+
+impl Auditors {
+    pub fn sweep(&self, idle: Duration) {
+        // Dropped after the map is unlocked: closing a log waits for the store.
+        let mut unused = Vec::new();
+        self.0.retain(|_, (page, last_used)| {
+            let is_kept = last_used.elapsed() < idle;
+            unused.extend((!is_kept).then(|| page.clone()));
+            is_kept
+        });
+    }
+}
+
+pub async fn page(
+    State(gateway): State<Arc<Gateway>>,
+    Extension(Caller { identity, .. }): Extension<Caller>,
+    mut request: Request,
+) -> Result<Response, Refusal> {
+    let _permit = gateway.open_requests.take(&identity.tenant)?;
+    let inner = request.uri().path().strip_prefix("/audit").and_then(|path| path.parse().ok());
+    *request.uri_mut() = inner.ok_or(Refusal::Path)?;
+    let page = match gateway.auditors.0.get(&identity).map(|known| known.0.clone()) {
+        Some(page) => page,
+        None => {
+            let (tenants, auditor) = (gateway.tenants.clone(), identity.clone());
+            viewer::router(blocking(move || tenants.inquiry(&auditor)).await??)
+        }
+    };
+    gateway.auditors.0.insert(identity, (page.clone(), Instant::now()));
+    let Ok(response) = TowerToHyperService::new(page).call(request).await;
+    Ok(response)
+}

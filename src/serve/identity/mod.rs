@@ -1,0 +1,237 @@
+//! From a request's credential to who is asking.
+//!
+//! Tenant, scope and groups are decided here and nowhere else, from the settings or from signed
+//! claims. The credential goes no further than this module.
+
+mod oidc;
+mod signature;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use ring::digest::{SHA256, digest};
+use serde::Deserialize;
+
+use self::oidc::Oidc;
+pub use self::oidc::OidcSettings;
+use super::Error;
+use super::config::Config;
+
+/// Who is asking. Equal identities may share a session or a server process; others never do.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Identity {
+    /// Whose vault and audit log.
+    pub tenant: String,
+    /// Which placeholders of that vault resolve.
+    pub scope: String,
+    /// The name in the audit log.
+    pub subject: String,
+    /// Which policies apply; sorted.
+    pub groups: Vec<String>,
+}
+
+/// What a credential may be used for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// Calling servers.
+    Agent,
+    /// Reading the tenant's audit page.
+    Auditor,
+    /// Reading metrics.
+    Monitor,
+}
+
+/// An identity that has proved itself.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    /// Who it is.
+    pub identity: Arc<Identity>,
+    /// What it may do.
+    pub roles: Vec<Role>,
+    /// When the proof lapses.
+    pub expires: Option<SystemTime>,
+}
+
+/// A long-lived credential in the settings file.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NamedToken {
+    name: String,
+    sha256: Option<String>,
+    variable: Option<String>,
+    tenant: Option<String>,
+    scope: Option<String>,
+    #[serde(default)]
+    groups: Vec<String>,
+    roles: Option<Vec<Role>>,
+}
+
+/// Why a credential was not accepted. None of these quotes it.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Rejection {
+    /// It is wrong, and will stay wrong.
+    #[error("{0}")]
+    Invalid(&'static str),
+    /// It may be right, but there is no telling now.
+    #[error("the identity provider's keys cannot be fetched")]
+    ProviderDown,
+}
+
+/// All the credentials that the gateway accepts.
+pub struct Authenticator {
+    /// Keyed by digest, so the time that a look-up takes says nothing of any token.
+    tokens: HashMap<Vec<u8>, Caller>,
+    oidc: Option<Oidc>,
+}
+
+impl Authenticator {
+    /// `own` is who `STANDIN_TOKEN` stands for, and `variable` reads the environment.
+    pub fn new(
+        config: &Config,
+        own: Identity,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, Error> {
+        let mut tokens = HashMap::new();
+        if let Some(token) = variable("STANDIN_TOKEN").filter(|token| !token.trim().is_empty()) {
+            let roles = vec![Role::Agent, Role::Monitor];
+            tokens.insert(sha256(&token), Caller { identity: own.into(), roles, expires: None });
+        }
+        for token in &config.tokens {
+            let fault = |what| Error::Settings(format!("token `{}`: {what}", token.name));
+            let caller = token.caller().map_err(fault)?;
+            if let Some(other) = tokens.insert(token.digest(&variable).map_err(fault)?, caller) {
+                return Err(fault(format!("`{}` has the same token", other.identity.subject)));
+            }
+        }
+        let oidc = config.oidc.clone().map(Oidc::new).transpose()?;
+        match tokens.is_empty() && oidc.is_none() {
+            true => Err(Error::NoCredentials),
+            false => Ok(Self { tokens, oidc }),
+        }
+    }
+
+    /// Who holds this token. `resource` is the URL asked for, which a JWT may name as its audience.
+    pub async fn authenticate(
+        &self,
+        token: &str,
+        resource: Option<&str>,
+    ) -> Result<Caller, Rejection> {
+        match (self.tokens.get(&sha256(token)), &self.oidc) {
+            (Some(caller), _) => Ok(caller.clone()),
+            (None, Some(oidc)) => oidc.authenticate(token, resource).await,
+            (None, None) => Err(UNKNOWN),
+        }
+    }
+}
+
+impl NamedToken {
+    fn caller(&self) -> Result<Caller, String> {
+        let mut groups = self.groups.clone();
+        groups.sort();
+        let identity = Identity {
+            // Two tokens share nothing unless the file says that they do.
+            tenant: self.tenant.clone().unwrap_or_else(|| self.name.clone()),
+            scope: self.scope.clone().unwrap_or_else(|| DEFAULT_SCOPE.into()),
+            subject: self.name.clone(),
+            groups,
+        };
+        if ![&identity.tenant, &identity.scope, &identity.subject].iter().all(|name| is_name(name))
+        {
+            return Err("name, tenant and scope each take 1 to 255 printable characters".into());
+        }
+        let roles = self.roles.clone().unwrap_or_else(|| vec![Role::Agent]);
+        Ok(Caller { identity: identity.into(), roles, expires: None })
+    }
+
+    fn digest(&self, variable: impl Fn(&str) -> Option<String>) -> Result<Vec<u8>, String> {
+        match (&self.sha256, &self.variable) {
+            (Some(hex), None) => hex::decode(hex.trim())
+                .ok()
+                .filter(|bytes| bytes.len() == 32 && *bytes != sha256(""))
+                .ok_or_else(|| "sha256 takes the 64 hex digits of the token's digest".into()),
+            (None, Some(name)) if !name.starts_with("STANDIN_") => {
+                Err("the variable's name must start with STANDIN_, or servers would inherit it"
+                    .into())
+            }
+            (None, Some(name)) => variable(name)
+                .filter(|token| !token.trim().is_empty())
+                .map(|token| sha256(&token))
+                .ok_or_else(|| format!("{name} is not set")),
+            _ => Err("give either sha256 or variable".into()),
+        }
+    }
+}
+
+/// The digest of a token, without the line ending that a secret store may have left on it.
+fn sha256(token: &str) -> Vec<u8> {
+    digest(&SHA256, token.trim().as_bytes()).as_ref().to_vec()
+}
+
+fn is_name(text: &str) -> bool {
+    (1..=255).contains(&text.chars().count()) && !text.contains(char::is_control)
+}
+
+/// The scope of a token that names none. Not the working directory, which replicas do not share.
+pub const DEFAULT_SCOPE: &str = "default";
+
+const UNKNOWN: Rejection = Rejection::Invalid("the token is not one that this gateway knows");
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn authenticator(settings: &str, variables: &[(&str, &str)]) -> Result<Authenticator, Error> {
+        let own = Identity {
+            tenant: "own".into(),
+            scope: DEFAULT_SCOPE.into(),
+            subject: "token".into(),
+            groups: Vec::new(),
+        };
+        Authenticator::new(&Config::parse(settings).unwrap(), own, |name| {
+            variables.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned())
+        })
+    }
+
+    #[tokio::test]
+    async fn each_token_is_its_own_tenant_unless_told_otherwise() {
+        let settings = format!(
+            "[[tokens]]\nname = 'sales'\nsha256 = '{}'\n\
+             [[tokens]]\nname = 'officer'\ntenant = 'sales'\nvariable = 'STANDIN_A'\nroles = ['auditor']",
+            hex::encode_upper(sha256("first"))
+        );
+        let variables = [("STANDIN_A", "second\n"), ("STANDIN_TOKEN", "third")];
+        let known = authenticator(&settings, &variables).unwrap();
+        for (token, tenant, roles) in [
+            ("first", "sales", &[Role::Agent][..]),
+            ("second", "sales", &[Role::Auditor]),
+            ("third", "own", &[Role::Agent, Role::Monitor]),
+        ] {
+            let caller = known.authenticate(token, None).await.unwrap();
+            assert_eq!((caller.identity.tenant.as_str(), &caller.roles[..]), (tenant, roles));
+        }
+        for token in ["", "firs", "FIRST"] {
+            assert_eq!(known.authenticate(token, None).await.unwrap_err(), UNKNOWN);
+        }
+    }
+
+    #[test]
+    fn unsafe_credentials_stop_the_start() {
+        let variables = [("STANDIN_TOKEN", "same"), ("STANDIN_A", "same"), ("STANDIN_B", " ")];
+        let empty = format!("sha256 = '{}'", hex::encode(sha256("")));
+        for (line, cause) in [
+            ("variable = 'STANDIN_A'", "has the same token"),
+            ("variable = 'STANDIN_B'", "STANDIN_B is not set"),
+            ("variable = 'HOME'", "servers would inherit it"),
+            ("sha256 = 'abcd'", "64 hex digits"),
+            (&empty, "64 hex digits"),
+            ("", "either sha256 or variable"),
+        ] {
+            let settings = format!("[[tokens]]\nname = 'a'\n{line}");
+            let error = authenticator(&settings, &variables).err().unwrap().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+        assert!(matches!(authenticator("", &[("STANDIN_TOKEN", "")]), Err(Error::NoCredentials)));
+    }
+}
