@@ -1,0 +1,300 @@
+//! Replicas on one real PostgreSQL.
+
+use std::collections::{BTreeMap, HashSet};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use parking_lot::Mutex;
+use serde_json::json;
+
+use super::{Agent, Gateway, TENANTS, TOKEN};
+use crate::support::{Project, feed, wait_until};
+
+const KEY: &str = "5eed5eed5eed5eed5eed5eed5eed5eed5eed5eed5eed5eed5eed5eed5eed5eed";
+
+/// A database of its own on the test server, dropped afterwards.
+struct Database {
+    server: url::Url,
+    url: url::Url,
+}
+
+impl Database {
+    fn new() -> Self {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let server =
+            std::env::var("STANDIN_TEST_DATABASE_URL").expect("run: eval \"$(.ci/postgres)\"");
+        let name = format!("test_{}_{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+        let server: url::Url = server.parse().unwrap();
+        assert!(psql(&server, &format!("CREATE DATABASE {name}")));
+        Self { url: server.join(&name).unwrap(), server }
+    }
+
+    fn using<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command.env("STANDIN_DATABASE_URL", self.url.as_str()).env("STANDIN_KEY", KEY)
+    }
+
+    /// With a home of its own, as on another machine.
+    fn replica(&self) -> (Gateway, Project) {
+        let project = Project::new();
+        (Gateway::run(self.using(&mut Gateway::command(&project, TENANTS))), project)
+    }
+
+    /// All that a command prints, as the error if it fails.
+    fn run(&self, project: &Project, arguments: &[&str]) -> Result<String, String> {
+        let output = feed(self.using(&mut project.standin(arguments)), b"");
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        if output.status.success() { Ok(text) } else { Err(text) }
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        psql(&self.server, &format!("DROP DATABASE {} WITH (FORCE)", &self.url.path()[1..]));
+    }
+}
+
+fn psql(url: &url::Url, sql: &str) -> bool {
+    Command::new("psql").args(["-Xqc", sql, url.as_str()]).status().unwrap().success()
+}
+
+/// The wire to the database, which keeps what goes over it and can be cut.
+#[derive(Default)]
+struct Wire {
+    is_cut: bool,
+    sockets: Vec<TcpStream>,
+    sent: Vec<u8>,
+}
+
+impl Wire {
+    /// Puts itself between `database` and all who use it from now on.
+    fn insert(database: &mut Database) -> Arc<Mutex<Self>> {
+        let (listener, server) = (
+            TcpListener::bind("127.0.0.1:0").unwrap(),
+            database.url.socket_addrs(|| None).unwrap(),
+        );
+        database.url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
+        database.url.set_query(Some("sslmode=disable"));
+        let wire = Arc::<Mutex<Self>>::default();
+        let shared = wire.clone();
+        thread::spawn(move || {
+            for near in listener.incoming().flatten().filter(|_| !shared.lock().is_cut) {
+                let far = TcpStream::connect(&*server).unwrap();
+                for (mut from, mut to) in [(&near, &far), (&far, &near)]
+                    .map(|(a, b)| (a.try_clone().unwrap(), b.try_clone().unwrap()))
+                {
+                    let (shared, mut buffer) = (shared.clone(), vec![0; 1 << 16]);
+                    thread::spawn(move || {
+                        let _ = to.set_nodelay(true);
+                        while let Ok(length @ 1..) = std::io::Read::read(&mut from, &mut buffer) {
+                            shared.lock().sent.extend(&buffer[..length]);
+                            let _ = std::io::Write::write_all(&mut to, &buffer[..length]);
+                        }
+                        to.shutdown(Shutdown::Both)
+                    });
+                }
+                shared.lock().sockets.push(near);
+            }
+        });
+        wire
+    }
+
+    fn cut(&mut self) {
+        self.is_cut = true;
+        self.sockets.drain(..).for_each(|socket| drop(socket.shutdown(Shutdown::Both)));
+    }
+}
+
+/// The placeholder shown for each of these people.
+fn meet(agent: &Agent, numbers: &[usize]) -> Result<Vec<(usize, String)>, String> {
+    let shown = agent.call("people", json!({ "numbers": numbers }))?;
+    assert!(shown.lines().count() == numbers.len() && !shown.contains('@'));
+    Ok(numbers.iter().copied().zip(shown.lines().map(str::to_owned)).collect())
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: run .ci/run"]
+fn two_replicas_given_the_same_ten_thousand_values_agree_on_every_placeholder() {
+    let database = Database::new();
+    let replicas = thread::scope(|scope| {
+        [(); 2].map(|()| scope.spawn(|| database.replica())).map(|it| it.join().unwrap())
+    });
+    // Each client has its own order and its own cuts, so that calls overlap in every way.
+    let views = thread::scope(|scope| {
+        let client = |(replica, stride, size): (usize, usize, usize)| {
+            let agent = replicas[replica].0.agent(TOKEN);
+            scope.spawn(move || {
+                let numbers: Vec<_> = (0..10_000).map(|at| at * stride % 10_000).collect();
+                numbers
+                    .chunks(size)
+                    .flat_map(|chunk| meet(&agent, chunk).unwrap())
+                    .collect::<BTreeMap<_, _>>()
+            })
+        };
+        [(0, 1, 500), (1, 1, 500), (0, 9_999, 333), (1, 7, 250)]
+            .map(client)
+            .map(|it| it.join().unwrap())
+    });
+    assert!(views.iter().all(|view| *view == views[0]));
+    assert_eq!(views[0].values().collect::<HashSet<_>>().len(), 10_000);
+    database.run(&replicas[0].1, &["audit", "verify"]).unwrap();
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: run .ci/run"]
+fn killing_a_replica_loses_nothing_that_a_client_saw() {
+    let database = Database::new();
+    let ((mut doomed, _home), (survivor, project)) = (database.replica(), database.replica());
+    let (agent, seen, next) = (doomed.agent(TOKEN), Mutex::new(Vec::new()), AtomicUsize::new(0));
+    thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| {
+                while let number @ ..5_000 = next.fetch_add(1, Ordering::Relaxed)
+                    && let Ok(shown) = meet(&agent, &[number])
+                {
+                    seen.lock().extend(shown);
+                }
+            });
+        }
+        wait_until("the replica is busy", || seen.lock().len() >= 40);
+        doomed.process.0.kill().unwrap();
+    });
+    let log = database.run(&project, &["audit", "export"]).unwrap();
+    for (number, placeholder) in seen.into_inner() {
+        assert!(log.contains(&placeholder));
+        let delivery =
+            survivor.agent(TOKEN).mail(&placeholder, &format!("member{number}@example.org"));
+        assert_eq!(delivery.unwrap(), "delivered");
+    }
+    database.run(&project, &["audit", "verify"]).unwrap();
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: run .ci/run"]
+fn an_outage_fails_closed_and_passes_and_the_database_sees_no_value() {
+    let mut database = Database::new();
+    let wire = Wire::insert(&mut database);
+    let (gateway, project) = database.replica();
+    let (agent, session) = (gateway.agent(TOKEN), gateway.agent(TOKEN).in_session());
+    assert_eq!(meet(&agent, &[1]).unwrap()[0].1, "[EMAIL_1]");
+    let mut asking = session.post(super::call(7, "ask", json!({"text": "?"})), &[]);
+    let question = asking.message();
+
+    wire.lock().cut();
+    session.post(json!({"id": question["id"], "result": {"action": "accept"}}), &[]);
+    for failure in
+        [meet(&agent, &[1]), meet(&session, &[2]), meet(&gateway.agent("token-of-bob"), &[3])]
+    {
+        assert!(!failure.unwrap_err().contains("example.org"));
+    }
+    assert!(agent.mail("[EMAIL_1]", "member1@example.org").is_err());
+    assert_eq!(
+        (gateway.get("/healthz", &[]).status, gateway.get("/readyz", &[]).status),
+        (200, 503)
+    );
+
+    wire.lock().is_cut = false;
+    wait_until("the gateway is ready", || gateway.get("/readyz", &[]).status == 200);
+    assert_eq!(meet(&agent, &[2, 1]).unwrap(), [(2, "[EMAIL_2]".into()), (1, "[EMAIL_1]".into())]);
+    assert_eq!(session.mail("[EMAIL_2]", "member2@example.org").unwrap(), "delivered");
+    database.run(&project, &["audit", "verify"]).unwrap();
+
+    let sent = std::mem::take(&mut wire.lock().sent);
+    let holds = |bytes: &[u8]| memchr::memmem::find(&sent, bytes).is_some();
+    assert!(holds(b"INSERT INTO entries"));
+    for secret in [
+        b"member",
+        b"example.org".as_slice(),
+        &KEY.as_bytes()[..16],
+        &hex::decode(KEY).unwrap()[..8],
+    ] {
+        assert!(!holds(secret));
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: run .ci/run"]
+fn forgetting_takes_effect_on_every_replica() {
+    let database = Database::new();
+    let replicas = [database.replica(), database.replica()];
+    let agents = replicas.each_ref().map(|(gateway, _)| gateway.agent("token-of-ann"));
+    let mail = |agent: &Agent, number| {
+        agent.mail(&format!("[EMAIL_{number}]"), &format!("member{number}@example.org"))
+    };
+    for agent in &agents {
+        meet(agent, &[1, 2]).unwrap();
+        assert_eq!(mail(agent, 1).unwrap(), "delivered");
+    }
+    let forget = |what: &[&str]| {
+        database.run(&Project::new(), &[&["vault", "--tenant", "ann", "forget"], what].concat())
+    };
+    forget(&["member1@example.org"]).unwrap();
+    for agent in &agents {
+        assert!(mail(agent, 1).unwrap_err().contains("forgotten"));
+        assert_eq!(mail(agent, 2).unwrap(), "delivered");
+    }
+    forget(&["--scope", "default"]).unwrap();
+    for agent in &agents {
+        assert!(mail(agent, 2).is_err());
+        assert_eq!(meet(agent, &[2]).unwrap()[0].1, "[EMAIL_3]");
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: run .ci/run"]
+fn the_master_key_is_rotated_under_a_running_replica() {
+    let (database, project, next) = (Database::new(), Project::new(), KEY.replace('5', "7"));
+    let mut command = Gateway::command(&project, TENANTS);
+    let gateway = Gateway::run(database.using(&mut command).env("STANDIN_NEW_KEY", &next));
+    meet(&gateway.agent("token-of-ann"), &[1]).unwrap();
+    let mut rotate = project.standin(&["vault", "rotate-key"]);
+    assert!(feed(database.using(&mut rotate).env("STANDIN_NEW_KEY", &next), b"").status.success());
+    assert_eq!(
+        gateway.agent("token-of-intern").mail("[EMAIL_1]", "member1@example.org").unwrap(),
+        "delivered"
+    );
+    assert!(database.run(&project, &["vault", "stats"]).unwrap_err().contains("wrong key"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: run .ci/run"]
+fn a_laptops_vault_and_log_move_whole_into_an_empty_tenant_only() {
+    let (database, laptop) = (Database::new(), Project::new());
+    let into = |tenant| database.run(&laptop, &["vault", "move", "--tenant", tenant]);
+    assert!(into("ann").unwrap_err().contains("no vault or log to move"));
+    let people: String =
+        (1..=3_000).map(|number| format!("member{number}@example.org\n")).collect();
+    laptop.succeeds(&["redact", "--scope", "default"], people);
+    laptop.succeeds(&["vault", "forget", "member2@example.org"], "");
+    let before =
+        [["vault", "stats"], ["audit", "export"]].map(|command| laptop.succeeds(&command, ""));
+
+    let (gateway, _home) = database.replica();
+    meet(&gateway.agent("token-of-bob"), &[9]).unwrap();
+    assert!(into("bob").unwrap_err().contains("needs an empty one"));
+    assert_eq!(
+        gateway.agent("token-of-bob").mail("[EMAIL_1]", "member9@example.org").unwrap(),
+        "delivered"
+    );
+    into("ann").unwrap();
+    assert!(into("ann").is_err());
+
+    let there = |command: [&str; 2]| {
+        database.run(&Project::new(), &[command[0], command[1], "--tenant", "ann"]).unwrap()
+    };
+    assert_eq!(there(["vault", "stats"]), before[0]);
+    let exported = there(["audit", "export"]);
+    assert!(
+        before[1]
+            .lines()
+            .filter(|line| line.contains("EMAIL_"))
+            .all(|line| exported.contains(line))
+    );
+    let ann = gateway.agent("token-of-ann");
+    assert_eq!(ann.mail("[EMAIL_3000]", "member3000@example.org").unwrap(), "delivered");
+    assert!(ann.mail("[EMAIL_2]", "").unwrap_err().contains("forgotten"));
+    assert_eq!(meet(&ann, &[7, 0]).unwrap(), [(7, "[EMAIL_7]".into()), (0, "[EMAIL_3001]".into())]);
+    there(["audit", "verify"]);
+}
