@@ -15,7 +15,8 @@ def upsert_contact(full_name: str, email: str, phone: str = "", company: str = "
     """Create a contact, or update the one that has this email address."""
     old = CONTACTS.get(email)
     number = old["id"] if old else len(CONTACTS) + 1
-    contact = dict(id=number, full_name=full_name, email=email, phone=phone, company=company)
+    fields = {"full_name": full_name, "email": email, "phone": phone, "company": company}
+    contact = {"id": number, **fields}
     CONTACTS[email] = contact
     with FILE.open("a", encoding="utf-8") as file:
         print(json.dumps(contact), file=file)

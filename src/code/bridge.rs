@@ -193,11 +193,14 @@ impl Bridge {
         let response = response.map_err(|failure| format!("{} failed: {failure}", call.server))?;
         let depth = gate.depth_limit();
         let result = blocking(move || native::of_response(&response, depth)).await;
-        let Entering { data, redacted } = gate.let_in(&call, result).await?;
+        let entering = gate.let_in(&call, result).await?;
 
         let bridge = self.clone();
-        blocking(move || bridge.learn_shape(call, &redacted)).await;
-        Ok(data)
+        let learn = move || {
+            bridge.learn_shape(call, &entering);
+            Ok(entering.data)
+        };
+        blocking(learn).await
     }
 
     async fn call_api(&self, name: String, method: String, arguments: String) -> Answer {
@@ -225,13 +228,21 @@ impl Bridge {
         counted.map(drop).map_err(|_| format!("a program may make at most {limit} calls"))
     }
 
-    fn learn_shape(&self, call: Call, redacted: &str) {
+    fn learn_shape(&self, call: Call, Entering { data, redacted }: &Entering) {
         let declared = call.definition.get("outputSchema").map(Type::of_schema);
         if declared.is_some_and(|declared| !declared.is_vague()) {
             return;
         }
-        let Ok(value) = serde_json::from_str(redacted) else { return };
-        if self.session.catalog.observe(&call.server, &call.tool, shapes::of_value(&value)) {
+        let (Ok(given), Ok(redacted)) =
+            (serde_json::from_str(data), serde_json::from_str(redacted))
+        else {
+            return;
+        };
+        if self.session.catalog.observe(
+            &call.server,
+            &call.tool,
+            shapes::of_result(&given, redacted),
+        ) {
             self.learnt.lock().entry(call.server).or_default().insert(call.tool);
         }
     }

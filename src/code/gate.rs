@@ -23,7 +23,7 @@ use crate::charset::Charset;
 use crate::engine::{Engine, Fault, Hiding, Pass, Purpose, Tool};
 use crate::json::{self, Document, Edits};
 use crate::mcp;
-use crate::policy::Route;
+use crate::policy::{Policy, Route};
 
 pub struct Gate {
     pub mode: Mode,
@@ -83,7 +83,7 @@ impl Gate {
         let (gate, call) = (self.clone(), call.clone());
         blocking(move || {
             let mut pass = gate.pass(&call);
-            if pass.policy().hides_tool(pass.report.route()) {
+            if hides(pass.policy(), pass.report.route()) {
                 return Err(gate.record_refusal(pass, "the policy hides this tool".into()));
             }
             let cleared = gate.clear(&mut pass, &call, arguments).and_then(|(sent, recorded)| {
@@ -171,7 +171,7 @@ impl Gate {
     pub fn without_hidden(&self, server: &str, functions: &[Function]) -> Vec<Function> {
         let policy = self.engine.policy();
         let is_shown =
-            |function: &&Function| !policy.hides_tool(Route { server, tool: &function.tool });
+            |function: &&Function| !hides(&policy, Route { server, tool: &function.tool });
         functions.iter().filter(is_shown).cloned().collect()
     }
 
@@ -240,6 +240,10 @@ impl Gate {
         let _ = self.engine.record(Event::Refusal, &pass.report, &[]);
         reason
     }
+}
+
+fn hides(policy: &Policy, route: Route) -> bool {
+    policy.hides_tool(route) && !policy.is_report_only()
 }
 
 /// Anything shorter would be found inside ordinary words and numbers.

@@ -126,6 +126,8 @@ fn command(interpreter: &Interpreter, scratch: &Path) -> Command {
         .env("PATH", std::env::join_paths(search_path).unwrap_or_default())
         .envs([("HOME", scratch), ("TMPDIR", scratch)])
         .envs([("USER", "sandbox"), ("LANG", "C.UTF-8")])
+        // Node does not start if it cannot read this file, and with no network it has no use.
+        .env("OPENSSL_CONF", "/dev/null")
         // Left alone, NumPy starts a thread for each core, and can pass the limit by itself.
         .envs([("OMP_NUM_THREADS", "4"), ("OPENBLAS_NUM_THREADS", "4")]);
     command

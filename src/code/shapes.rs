@@ -61,9 +61,26 @@ impl Shapes {
     }
 }
 
-/// The shape of a redacted result.
-pub fn of_value(value: &Value) -> Type {
-    shape(value, DEEPEST)
+/// The shape of a result as the program got it, with the keys of its `redacted` copy.
+pub fn of_result(given: &Value, mut redacted: Value) -> Type {
+    keep_numbers(given, &mut redacted);
+    shape(&redacted, DEEPEST)
+}
+
+/// A hidden number has become a string.
+fn keep_numbers(given: &Value, redacted: &mut Value) {
+    match (given, redacted) {
+        (Value::Array(given), Value::Array(redacted)) => {
+            given.iter().zip(redacted).for_each(|(given, redacted)| keep_numbers(given, redacted));
+        }
+        (Value::Object(given), Value::Object(redacted)) => {
+            for (key, redacted) in redacted {
+                given.get(key).into_iter().for_each(|given| keep_numbers(given, redacted));
+            }
+        }
+        (Value::Number(_), redacted) => *redacted = given.clone(),
+        _ => {}
+    }
 }
 
 fn shape(value: &Value, depth: usize) -> Type {
@@ -198,7 +215,8 @@ mod tests {
     use crate::code::wrappers::Language;
 
     fn brief(results: &[Value]) -> String {
-        results.iter().map(of_value).fold(NOTHING, merge).brief(Language::Python)
+        let shapes = results.iter().map(|result| of_result(result, result.clone()));
+        shapes.fold(NOTHING, merge).brief(Language::Python)
     }
 
     #[test]
@@ -209,6 +227,12 @@ mod tests {
         ];
         let expected = r#"{rows: list[{id: float, "Full Name"?: str}], next: None | str}"#;
         assert_eq!(brief(&results), expected);
+    }
+
+    #[test]
+    fn a_hidden_number_is_still_a_number() {
+        let shape = of_result(&json!([{"tel": 4155550132_u64}]), json!([{"tel": "[PHONE_1]"}]));
+        assert_eq!(shape.brief(Language::Python), "list[{tel: int}]");
     }
 
     #[test]

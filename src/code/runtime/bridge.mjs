@@ -10,8 +10,11 @@ export class ToolError extends Error {
 export const call = (server, tool, input = {}) => exchange({ server, tool, arguments: input });
 
 /** @type {(api: string, method: string, path: string, options?: object) => Promise<unknown>} */
-export const request = (api, method, path, options = {}) =>
-  exchange({ api, method, arguments: { ...options, path } });
+export const request = (api, method, written, options = {}) => {
+  // Spelled so, a placeholder is restored percent-encoded, and its value stays one segment.
+  const path = written.replaceAll("[", "%5B").replaceAll("]", "%5D");
+  return exchange({ api, method, arguments: { ...options, path } });
+};
 
 /** @typedef {{ id: number | null, value?: unknown, error?: string }} Answer */
 

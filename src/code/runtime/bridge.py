@@ -33,6 +33,8 @@ def request(
     api: str, method: str, path: str, *, query: dict[str, Any] | None = None, body: Any = None
 ) -> Any:
     """Call a REST API that standin knows by name. It adds the address and the credential."""
+    # Spelled so, a placeholder is restored percent-encoded, and its value stays one segment.
+    path = path.replace("[", "%5B").replace("]", "%5D")
     arguments = {"path": path, "query": query, "body": body}
     return _channel.exchange({"api": api, "method": method, "arguments": arguments})
 

@@ -14,8 +14,8 @@ def launch() -> None:
     names = globals()
     del names["launch"]
     try:
-        exec(compile(source, "<program>", "exec"), names)
-    except Exception as error:
+        exec(compile(source, "<program>", "exec"), names)  # noqa: S102
+    except Exception as error:  # noqa: BLE001
         import linecache
         import traceback
 

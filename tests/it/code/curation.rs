@@ -99,8 +99,8 @@ fn a_wrapper_written_by_hand_calls_an_api_without_seeing_its_credential() {
         let program = "from servers.billing import invoices\nanswer = invoices(person['email'])\n\
                        print(answer['payer'], answer['seen'][::-1])";
         assert_eq!(model.python(&format!("{LOAD_PERSON}{program}")), "[EMAIL_2] ]TERCES[\n");
-        let request = requests.recv().unwrap();
-        assert_has(&request, "GET /v1/customers/tirze.vq%40northmail.org?state=open&state=late ");
+        let request = requests.recv().unwrap().replace("%40", "@");
+        assert_has(&request, "GET /v1/customers/tirze.vq@northmail.org?state=open&state=late ");
         assert_has(&request, "authorization: Bearer u7Hn2kWq90xA");
 
         let program = "import { invoices } from './servers/billing'; console.log((await invoices('[NAME_1]')).payer)";
@@ -112,6 +112,10 @@ fn a_wrapper_written_by_hand_calls_an_api_without_seeing_its_credential() {
         assert_has(&model.python(&get("/moved")), "HTTP 307");
         assert_has(&model.python(&get("/../admin")), "must stay under");
         assert_has(&requests.recv().unwrap(), "GET /v1/moved ");
+        if !mode.is_empty() {
+            model.python(&get("/people/[NAME_1]"));
+            assert_has(&requests.recv().unwrap(), "GET /v1/people/Tirz%C3%A9%20O%27Vandenquist ");
+        }
         assert!(requests.try_recv().is_err());
         model.leave();
         assert_lacks(&lab.audit(), "u7Hn2kWq90xA");

@@ -189,7 +189,7 @@ fn other_processes_and_their_environment_are_out_of_reach() {
     let names = model.python("import os; print(*sorted(set(os.environ) - {'TZ'}))");
     assert_eq!(
         names,
-        "HOME LANG OMP_NUM_THREADS OPENBLAS_NUM_THREADS PATH PYTHONUSERBASE TMPDIR USER\n"
+        "HOME LANG OMP_NUM_THREADS OPENBLAS_NUM_THREADS OPENSSL_CONF PATH PYTHONUSERBASE TMPDIR USER\n"
     );
     // Even under root, nothing is left with which to raise a limit.
     let raised =

@@ -80,7 +80,7 @@ fn wrappers_pass_the_type_checkers_and_catch_mistakes() {
     lab.write("check/package.json", r#"{"type": "module"}"#);
     let copy = "import servers.my_lab, servers.sheets, servers.crm, servers.files, servers.memory, shutil\n";
     let copy = format!("{copy}shutil.copytree('servers', {:?})", lab.path("check/servers"));
-    assert_eq!(lab.start(&["--write", "check", "--no-sandbox"]).python(&copy), "(no output)");
+    assert_eq!(lab.start(&["--write", "check"]).python(&copy), "(no output)");
     for program in ["sync.py", "sync.ts"] {
         std::fs::copy(source(&format!("examples/code/{program}")), lab.path("check").join(program))
             .unwrap();
