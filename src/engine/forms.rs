@@ -43,8 +43,8 @@ pub fn find(text: &str) -> impl Iterator<Item = Mention> {
 
 /// How a placeholder is written at `at` in a URI, so that the URI stays valid.
 pub fn in_uri(placeholder: Placeholder, uri: &str, at: usize) -> String {
-    let is_in_authority =
-        uri[..at].split_once("://").is_some_and(|(_, rest)| !rest.contains(['/', '?', '#']));
+    let is_in_authority = at < LONGEST_AUTHORITY
+        && uri[..at].split_once("://").is_some_and(|(_, rest)| !rest.contains(['/', '?', '#']));
     match is_in_authority {
         true => format!("{HOST_OPENING}{}--", placeholder.name().to_lowercase().replace('_', "-")),
         false => format!("%5B{}%5D", placeholder.name()),
@@ -81,6 +81,7 @@ fn read(text: &str, mut range: Range<usize>) -> Option<Mention> {
 }
 
 const HOST_OPENING: &str = "hidden--";
+const LONGEST_AUTHORITY: usize = 1024;
 
 static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x-u)

@@ -20,6 +20,7 @@ pub enum At {
     Params(Family),
     Result(Family),
     Error,
+    ErrorData,
     Meta,
     Implementation,
     Icon,
@@ -32,6 +33,8 @@ pub enum At {
     Resource,
     /// A content block.
     Block,
+    /// A `tool_use` or `tool_result` block, in sampling.
+    ToolBlock,
     /// The text or bytes of a resource.
     Contents,
     Annotations,
@@ -96,6 +99,8 @@ impl At {
             (Self::Schemas, _) => Self::Schema,
             (Self::Schema, _) => return schema_member(key),
             (_, "_meta") => Self::Meta,
+            (Self::ToolBlock, "id" | "toolUseId") => Self::Opaque,
+            (Self::ToolBlock, _) => return Self::Block.member(key),
 
             (Self::Message(_), "jsonrpc" | "method") => Self::Word,
             (Self::Message(_), "id") => Self::Opaque,
@@ -104,7 +109,8 @@ impl At {
             (Self::Message(_), "error") => Self::Error,
             (Self::Error, "code") => Self::Word,
             (Self::Error, "message") => Self::Data,
-            (Self::Error, "data") => Self::Params(Elicitation),
+            (Self::Error, "data") => Self::ErrorData,
+            (Self::ErrorData, "elicitations") => Self::Params(Elicitation),
 
             (Self::Meta, "progressToken" | "io.modelcontextprotocol/subscriptionId") => {
                 Self::Opaque
@@ -142,7 +148,6 @@ impl At {
             (Self::Params(Elicitation), "mode") => Self::Word,
             (Self::Params(Elicitation), "task") => Self::Words,
             (Self::Params(Elicitation), "elicitationId") => Self::Opaque,
-            (Self::Params(Elicitation), "elicitations") => Self::Params(Elicitation),
             (Self::Params(Elicitation), "requestedSchema") => Self::Schema,
             (Self::Params(Elicitation), "url") | (Self::Params(Subscription), "uri") => Self::Uri,
             (Self::Params(Subscription), "notifications") => Self::Subscriptions,
@@ -162,7 +167,6 @@ impl At {
             (Self::Turn, "role")
             | (Self::Block, "type")
             | (Self::Resource | Self::Block, "size") => Self::Word,
-            (Self::Block, "id" | "toolUseId") => Self::Opaque,
             (Self::Block | Self::Contents, "text") => Self::Data,
             (Self::Resource | Self::Block | Self::Contents | Self::Icon, "mimeType") => Self::Word,
             (

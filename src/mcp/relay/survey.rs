@@ -48,6 +48,11 @@ impl<'a> Survey<'a> {
     fn visit(&mut self, value: Value<'a>, at: At) {
         match (value.shape(), at) {
             (_, At::Data) | (Shape::Object, At::Uri | At::Opaque | At::Word) => self.scan(value),
+            (Shape::Object, At::Block)
+                if matches!(value.get_str("type").as_deref(), Some("tool_use" | "tool_result")) =>
+            {
+                self.visit_members(value, At::ToolBlock);
+            }
             (Shape::Object, _) => self.visit_members(value, at),
             (Shape::Array, _) => value.items().for_each(|item| self.visit(item, at)),
             (Shape::String, At::Uri) => self.data.push(Datum::new(value, Style::Uri)),
