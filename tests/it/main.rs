@@ -10,14 +10,8 @@ mod install;
 mod kill;
 mod policy;
 #[cfg(unix)]
-mod install;
-mod kill;
-mod policy;
-#[cfg(unix)]
 mod real;
 mod scan;
-mod scan;
-mod support;
 mod support;
 mod viewer;
 mod wrap;
