@@ -178,7 +178,8 @@ fn one_word(trail: &Trail, hit: Hit) -> Weight {
         (Word::Everyday, _) if hit.kind == Kind::SECRET => Weight::Innocent,
         // The lexicon has no accents, and cannot tell Ström from `Strom`.
         (Word::Everyday | Word::MostlyName, 3..)
-            if is_alone && shape != Shape::Lower && has_accent() =>
+            if has_accent()
+                && (word::is_only_english(form) || (is_alone && shape != Shape::Lower)) =>
         {
             Weight::Likely
         }

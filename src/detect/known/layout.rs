@@ -61,6 +61,11 @@ pub fn is_alone(text: &str, range: &Range<usize>) -> bool {
     starts_cell(&text[..range.start]) && ends_cell(&text[range.end..])
 }
 
+/// Whether a line of a table's cell, or of the text, ends between two tokens.
+pub fn may_wrap(between: &str) -> bool {
+    between.contains(|c| c == '\n' || is_border(c)) || between.contains("  ")
+}
+
 /// Whether `range` is all of its line.
 pub fn is_line(text: &str, range: &Range<usize>) -> bool {
     (range.start == 0 || text[..range.start].ends_with('\n'))
@@ -175,4 +180,4 @@ fn is_border(c: char) -> bool {
 
 /// In bytes: three letters that were lost.
 pub const LONGEST_TIE: usize = 9;
-const LONGEST_LINE: usize = 1024;
+const LONGEST_LINE: usize = 512;

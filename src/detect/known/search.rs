@@ -1,5 +1,6 @@
 //! The pass over a text: a quick probe at each token, and a closer look where one hits.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::digits::{self, Number, Tail};
@@ -33,8 +34,8 @@ pub fn find_within(
         return;
     }
     let index = Index { memory, key: Key::new(memory.key()) };
-    let (number, found, doubtful) = Default::default();
-    let mut search = Search { text, fields, index, number, found, doubtful };
+    let (number, found, doubtful, wrapped) = Default::default();
+    let mut search = Search { text, fields, index, number, found, doubtful, wrapped };
     let settled = search.settled(out);
     let (mut from, mut window) = (0, Window::default());
     let mut settled = settled.iter().peekable();
@@ -65,6 +66,8 @@ struct Search<'a> {
     found: Vec<Finding>,
     /// Known words that are also everyday ones, in order.
     doubtful: Vec<Range<usize>>,
+    /// The starts of the tokens that went on a value from a line above.
+    wrapped: BTreeSet<usize>,
 }
 
 impl Search<'_> {
@@ -118,24 +121,22 @@ impl Search<'_> {
 
     /// Reports the longest match that starts here, and returns where the search goes on.
     fn look_closer(&mut self, start: usize) -> Option<usize> {
+        if self.wrapped.contains(&start) {
+            return None;
+        }
         let trail = Trail::along(self.text, start, &self.index);
         let needed = if self.is_labelled_other(start) { Weight::Telling } else { Weight::Likely };
-        let accepted = |trail: &Trail, hit: Hit| judge::weigh(trail, hit, &self.index) >= needed;
-        let hit = trail.hits.iter().copied().rfind(|&hit| accepted(&trail, hit));
+        let hit = self.longest_hit(&trail, needed);
         let taken = hit.map_or(0, |hit| hit.count);
 
         // The value may go on in the cell below, if this cell ends while all of it still agrees.
         let cell = (1..trail.tokens.len()).find(|&count| trail.gap(count) == Gap::Break);
         if let Some(cell) = cell.filter(|&cell| cell <= trail.agreeing() && cell >= taken)
+            && layout::may_wrap(trail.between(cell))
             && !hit.is_some_and(|hit| hit.count == cell && hit.is_whole && !hit.is_part)
+            && self.look_down(start, needed)
         {
-            let down = Trail::down(self.text, start, &self.index);
-            let is_wrapped = |hit: &Hit| self.text[down.range(0..hit.count)].contains('\n');
-            let longest = down.hits.iter().copied().rfind(|&hit| accepted(&down, hit));
-            if let Some(wrapped) = longest.filter(is_wrapped) {
-                self.report_hit(&down, wrapped);
-                return Some(trail.tokens[cell - 1].end);
-            }
+            return Some(trail.tokens[cell - 1].end);
         }
 
         let piece = judge::piece(&trail).filter(|piece| {
@@ -152,8 +153,40 @@ impl Search<'_> {
             (Some(piece), _) => Some(self.report_piece(&trail, &piece)),
             (None, Some(hit)) => Some(self.report_hit(&trail, hit)),
             (None, None) if needed == Weight::Likely => self.look_around(&trail),
-            (None, None) => None,
+            (None, None) => {
+                let word =
+                    trail.hits.first().filter(|hit| hit.count == 1 && hit.kind == Kind::NAME);
+                self.doubtful.extend(word.map(|_| trail.range(0..1)));
+                None
+            }
         }
+    }
+
+    /// Reports a value that is wrapped over the lines of its cell, whole or cut.
+    fn look_down(&mut self, start: usize, needed: Weight) -> bool {
+        let down = Trail::down(self.text, start, &self.index);
+        let hit = self.longest_hit(&down, needed);
+        let is_longer = |piece: &Piece| {
+            hit.is_none_or(|hit| down.depth() > down.form(0..hit.count).len())
+                && piece.weight >= needed
+        };
+        let piece = judge::piece(&down).filter(is_longer);
+        let count = piece.as_ref().map(|piece| piece.count).or(hit.map(|hit| hit.count));
+        let Some(count) = count.filter(|&count| self.text[down.range(0..count)].contains('\n'))
+        else {
+            return false;
+        };
+        self.wrapped.extend(down.tokens[..count].iter().map(|token| token.start));
+        if let Some(piece) = piece {
+            self.report_piece(&down, &piece);
+        } else if let Some(hit) = hit {
+            self.report_hit(&down, hit);
+        }
+        true
+    }
+
+    fn longest_hit(&self, trail: &Trail, needed: Weight) -> Option<Hit> {
+        trail.hits.iter().copied().rfind(|&hit| judge::weigh(trail, hit, &self.index) >= needed)
     }
 
     /// What is left when nothing that starts here speaks for itself.
@@ -194,7 +227,14 @@ impl Search<'_> {
             let ((left, left_is_name), (right, right_is_name)) = (&words[first], &words[second]);
             let belongs = match (left_is_name, right_is_name) {
                 (true, true) => false,
-                (false, false) => word::is_full_name(self.text, left, right),
+                // Under such a label only a file name or an id will do: `Will Rogers` is an airport.
+                _ if self.is_labelled_other(left.start) || self.is_labelled_other(right.start) => {
+                    layout::gap(&self.text[left.end..right.start]) == Gap::Joint
+                        && self.text[left.start..].starts_with(char::is_lowercase)
+                        && word::is_full_name(self.text, left, right)
+                }
+                _ if word::is_full_name(self.text, left, right) => true,
+                (false, false) => false,
                 _ => word::go_together(self.text, left, right),
             };
             for word in [first, second].into_iter().filter(|_| belongs) {

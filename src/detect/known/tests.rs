@@ -199,6 +199,20 @@ fn everyday_words_are_hidden_only_as_people() {
 }
 
 #[test]
+fn a_given_name_and_a_surname_from_two_columns_make_a_name() {
+    let words = ["Mark", "Philips", "Max", "Price", "Virginia", "Beach", "Holý"];
+    check(
+        &words.map(|word| (Kind::NAME, word)),
+        &[
+            ("sync ok for mark philips in 3 ms", "sync ok for <name> <name> in 3 ms"),
+            ("/out/Mark_Philips.pdf", "/out/<name>_<name>.pdf"),
+            ("skipped Holý (dup), holy cow", "skipped <NAME> (dup), holy cow"),
+            ("max_price is set for Virginia Beach; mark price changes", "="),
+        ],
+    );
+}
+
+#[test]
 fn a_label_that_says_otherwise_yields_only_to_a_distinctive_value() {
     let seen = memory(&[
         (Kind::NAME, "Virginia"),
@@ -245,11 +259,12 @@ fn probes_do_not_grow_with_the_memory() {
 
 #[test]
 fn text_that_keeps_almost_matching_stays_linear() {
-    let mut counted = Counted::default();
-    counted.seen.insert(Kind::SECRET, &format!("{}b", "a ".repeat(5_000)));
-    let text = "a ".repeat(50_000);
-    find(&text, &[], &counted, &mut Vec::new());
-    assert!(counted.probes.get() < 10 * text.len(), "{}", counted.probes.get());
+    for text in ["a ".repeat(10_000), "| a a a a a a | z |\n".repeat(2_000)] {
+        let mut counted = Counted::default();
+        counted.seen.insert(Kind::SECRET, &format!("{}b", "a ".repeat(2_000)));
+        find(&text, &[], &counted, &mut Vec::new());
+        assert!(counted.probes.get() < 10 * text.len(), "{}", counted.probes.get());
+    }
 }
 
 proptest! {

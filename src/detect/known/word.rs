@@ -33,7 +33,12 @@ pub fn classify(form: &[u8]) -> Word {
     match (entry.name(), entry.other().max(english)) {
         _ if entry.role != Role::None => Word::Everyday,
         (name, ..=2) if listed == 0 && name < VERY_COMMON && entry.seen <= OBSCURE => Word::Rare,
-        (_, ..=2) if listed == 0 => Word::Name,
+        (name, other)
+            if listed == 0
+                && (other <= 2 || (other < COMMON && name > other + 1 && form.len() > 4)) =>
+        {
+            Word::Name
+        }
         // Four letters may well be an abbreviation in code: `lang`.
         (name, other) if listed <= OBSCURE && name >= other + 5 && form.len() > 4 => Word::Name,
         (name, other) if name >= other + 2 || (other < COMMON && listed <= OBSCURE) => {
@@ -50,16 +55,17 @@ pub fn reads_as_person(text: &str, range: &Range<usize>) -> bool {
     if is_in_code && !text[range.start..].starts_with(token::is_unspaced) {
         return false;
     }
-    if is_capitalised(text, range) {
-        return names::reads_as_person(text, range.clone());
-    }
-    // In lower case it is nearly always the ordinary word, so only `hi mark` and the like will do.
-    let Some(before) = text[..range.start].strip_suffix(' ') else { return false };
+    let before = text[..range.start].strip_suffix(' ').unwrap_or_default();
     let before = before.strip_suffix('.').unwrap_or(before).as_bytes();
     let length = before.iter().rev().take(12).take_while(|b| b.is_ascii_alphabetic()).count();
-    length > 1
-        && entry(&before[before.len() - length..]).role == Role::Greeting
-        && names::reads_as_person(text, range.clone())
+    let before = || entry(&before[before.len() - length..]);
+    let may_be = match is_capitalised(text, range) {
+        // Virginia Beach.
+        true => entry(text[range.clone()].as_bytes()).role != Role::Site || before().place < COMMON,
+        // In lower case it is nearly always the ordinary word: only `hi mark` and the like will do.
+        false => before().role == Role::Greeting,
+    };
+    may_be && names::reads_as_person(text, range.clone())
 }
 
 pub fn is_top_name(form: &[u8]) -> bool {
@@ -76,15 +82,32 @@ pub fn may_be_name(form: &[u8]) -> bool {
     form.len() == 1 || classify(form).stands_out() || entry(form).name() >= COMMON
 }
 
-/// Whether two doubtful words are a given name and a surname, with nothing else in their cell.
+/// Whether two known words are a given name and then a surname, though the vault has them apart.
 pub fn is_full_name(text: &str, left: &Range<usize>, right: &Range<usize>) -> bool {
-    let strengths = |range: &Range<usize>| entry(&token::normalise(&text[range.clone()]));
-    layout::gap(&text[left.end..right.start]) == Gap::Space
-        && is_capitalised(text, left)
-        && is_capitalised(text, right)
-        && layout::is_alone(text, &(left.start..right.end))
-        && strengths(left).given >= COMMON
-        && strengths(right).surname >= COMMON
+    let (gap, is_titled) = (layout::gap(&text[left.end..right.start]), is_capitalised(text, left));
+    if gap > Gap::Space
+        || text[left.end..right.start].contains(['/', '@'])
+        || text[left.end..].starts_with(". ")
+    {
+        return false;
+    }
+    let [given, surname] = [left, right].map(|word| token::normalise(&text[word.clone()]));
+    let (first, last) = (entry(&given), entry(&surname));
+    let is_place = (first.place >= COMMON && last.role == Role::Site)
+        || entry(&[&given[..], b" ", &surname].concat()).other() > 0;
+    let is_plain = |entry: Entry| entry.english.max(entry.word) >= EVERYDAY;
+    let reads_so = match (is_titled, is_capitalised(text, right)) {
+        (true, true) => !is_plain(first) || layout::is_alone(text, &(left.start..right.end)),
+        (false, false) => first.given > first.word + 2 && !(is_plain(last) && first.english > 0),
+        _ => false,
+    };
+    reads_so && !is_place && first.given >= COMMON && last.surname > 0 && surname.len() > 2
+}
+
+/// Whether an accent rules the word's other meaning out: Holý is not `holy`.
+pub fn is_only_english(form: &[u8]) -> bool {
+    let entry = entry(form);
+    entry.english >= entry.word && entry.place <= OBSCURE
 }
 
 /// Whether a doubtful word and a name are written as one name, or as items of one list.
@@ -121,5 +144,7 @@ fn entry(form: &[u8]) -> Entry {
 const OBSCURE: u8 = 3;
 /// Among the five thousand commonest.
 const COMMON: u8 = 6;
+/// Among the two thousand commonest.
+const EVERYDAY: u8 = 7;
 /// Among the two hundred commonest.
 const VERY_COMMON: u8 = 10;
