@@ -93,7 +93,6 @@ pub struct CustomRule {
     pub fields: Vec<String>,
     pub examples: Vec<Written<String>>,
     pub counter_examples: Vec<Written<String>>,
-    pub span: Range<usize>,
 }
 
 /// A line of a layer.

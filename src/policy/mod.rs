@@ -64,6 +64,7 @@ pub struct Retention {
 
 impl Policy {
     /// The built-in defaults alone.
+    #[cfg(test)]
     pub fn standard() -> Result<Self, Error> {
         Layers::default().load()
     }

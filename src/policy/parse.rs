@@ -221,9 +221,7 @@ impl Parser<'_, '_> {
             .get("kind")
             .and_then(|n| Some(Written { value: self.reader.string(n)?, span: n.span() }));
         if let Some(kind) = name.and_then(|name| self.reader.kind(&name)) {
-            let span = table.span;
-            let rule =
-                CustomRule { kind, pattern, words, fields, examples, counter_examples, span };
+            let rule = CustomRule { kind, pattern, words, fields, examples, counter_examples };
             self.rules.custom.push(rule);
             self.rules.declared.push(kind);
         }

@@ -42,8 +42,7 @@ impl Window {
         let start = self.start(first);
         let (mut end, mut has_letters) = (self.tokens[first].start, false);
         for token in self.tokens[first..].iter().take_while(|token| token.through - start < GATE) {
-            if token.start - end > LONGEST_TIE
-                || text.as_bytes()[end..token.start].iter().any(|&b| b == b' ')
+            if token.start - end > LONGEST_TIE || text.as_bytes()[end..token.start].contains(&b' ')
             {
                 break;
             }
