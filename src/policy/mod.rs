@@ -63,12 +63,6 @@ pub struct Retention {
 }
 
 impl Policy {
-    /// The built-in defaults alone.
-    #[cfg(test)]
-    pub fn standard() -> Result<Self, Error> {
-        Layers::default().load()
-    }
-
     pub fn detector(&self) -> &Detector {
         &self.detector
     }

@@ -34,7 +34,7 @@ override = [{ server = "crm", kinds = { "*" = "pass" } }]
 
 #[test]
 fn the_defaults_are_those_of_detection_and_of_the_promises() {
-    let policy = Policy::standard().unwrap();
+    let policy = Layers::default().load().unwrap();
     assert_eq!(detection::settings(&policy.stack), Settings::default());
     assert_eq!(policy.action(Kind::EMAIL, ANYWHERE), Action::Tokenize);
     assert_eq!(policy.action(Kind::IP, ANYWHERE), Action::Pass);
