@@ -38,6 +38,32 @@ pub fn dialect(text: &[u8]) -> Language {
     }
 }
 
+/// The language of a program, if a line of it could be in no other common one.
+pub fn language(code: &[u8]) -> Option<Language> {
+    static PYTHON: LazyLock<Regex> = LazyLock::new(|| {
+        compile(
+            r"(?m)^(import [a-z][\w, ]*(\.[a-z_]+)?( as \w+)?|from [\w.]+ import [^\n]*|(def|for|with) [^\n]*:)\r?$",
+        )
+    });
+    static JAVASCRIPT: LazyLock<Regex> = LazyLock::new(|| {
+        compile(r#"(?m)^\s*(console\.log\(|const [^\n=]+= (await |require\(['"]))"#)
+    });
+    match (PYTHON.is_match(code), JAVASCRIPT.is_match(code)) {
+        (true, false) => Some(Language::Python),
+        (false, true) => Some(Language::JavaScript),
+        _ => is_sql(code.trim_ascii()).then_some(Language::Sql),
+    }
+}
+
+/// Starts like the body of a web form: `name=…`.
+pub fn is_form(text: &[u8]) -> bool {
+    let name = text
+        .iter()
+        .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_')
+        .count();
+    name > 0 && text.get(name) == Some(&b'=')
+}
+
 /// Enough for a string that is passed to something like `execute`.
 pub fn starts_as_sql(text: &[u8]) -> bool {
     static START: LazyLock<Regex> = LazyLock::new(|| {
@@ -45,13 +71,15 @@ pub fn starts_as_sql(text: &[u8]) -> bool {
             r"(?i){LEAD}(select|insert|update|delete|replace|merge|with|create|alter|drop|pragma|call|values|explain|copy|attach|begin|set|from)\b.*([=(*,]|\b(i?like|select|attach|to)\s+')"
         ))
     });
-    START.is_match(text)
+    START.is_match(text) && text.iter().any(|byte| b"'\"=".contains(byte))
 }
 
 /// Starts like `name = '…'`, which SQL, pandas and many filters share.
 pub fn is_condition(text: &[u8]) -> bool {
     static CONDITION: LazyLock<Regex> = LazyLock::new(|| {
-        compile(&format!(r#"(?i)^[\s(~]*(not\s+)?({COMPARISON}|[\w`]+\.(str\.\w+|isin)\()"#))
+        compile(&format!(
+            r#"(?i)^[\s(~]*(not\s+)?({COMPARISON}|[\w`]+\.(str\.\w+|isin)\()"#
+        ))
     });
     CONDITION.is_match(text)
 }

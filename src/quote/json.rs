@@ -19,13 +19,20 @@ pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
                     text,
                     at..end,
                     1,
-                    if is_value { Place::Value } else { Place::String },
+                    if is_value {
+                        Place::Value
+                    } else {
+                        Place::String
+                    },
                 );
                 if text[at..end].contains(&MARK) {
                     let mut decoded = Decoded::default();
                     Escapes::Json.decode(text, at..end, &mut decoded);
                     let inner = guess::content(&decoded.text, Language::Sql);
-                    scan.nest(decoded, inner.filter(|inner| inner.language() == Language::Json));
+                    scan.nest(
+                        decoded,
+                        inner.filter(|inner| inner.language() == Language::Json),
+                    );
                 }
                 at = end + 1;
             }
@@ -41,8 +48,12 @@ pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
             [MARK, ..] => {
                 let key = text[..start].trim_ascii_end().strip_suffix(b":");
                 let follows_key = key.is_some_and(|key| key.ends_with(b"\""));
-                let is_bare = follows_key || !target.is_fragment();
-                scan.claim(text, start..at, if is_bare { Place::Bare } else { Place::String });
+                let is_bare = follows_key || !(target.is_fragment() || text.trim_ascii() == [MARK]);
+                scan.claim(
+                    text,
+                    start..at,
+                    if is_bare { Place::Bare } else { Place::String },
+                );
             }
             _ => {}
         }

@@ -74,7 +74,9 @@ pub fn fill(text: &str, target: Target, slots: &[Slot<'_>]) -> Result<String, Re
     let marked = mark(text, slots.iter().map(|slot| &slot.range))?;
     let values = starting_values(text, &marked, target, slots);
     let mut drafts = drafts(text, slots, values.iter().copied());
-    let mut requotes = layers::spell(&marked, target, &mut drafts).into_iter().peekable();
+    let mut requotes = layers::spell(&marked, target, &mut drafts)
+        .into_iter()
+        .peekable();
 
     let mut filled = Vec::with_capacity(text.len());
     let mut drafts = drafts.into_iter().enumerate();
@@ -86,7 +88,9 @@ pub fn fill(text: &str, target: Target, slots: &[Slot<'_>]) -> Result<String, Re
         }
         match marked.get(at) {
             Some(&MARK) => {
-                let Some((slot, draft)) = drafts.next() else { continue };
+                let Some((slot, draft)) = drafts.next() else {
+                    continue;
+                };
                 let spelling = match (&draft.outcome, target) {
                     (Outcome::Spelled(spelling), _) => spelling,
                     (Outcome::Own, _) => draft.placeholder,
@@ -110,7 +114,9 @@ pub fn fill(text: &str, target: Target, slots: &[Slot<'_>]) -> Result<String, Re
 
 /// Says of each placeholder whether it is the code's own, and so must not be looked up.
 pub fn is_own(text: &str, target: Target, ranges: &[Range<usize>]) -> Vec<bool> {
-    let Ok(marked) = mark(text, ranges.iter()) else { return vec![false; ranges.len()] };
+    let Ok(marked) = mark(text, ranges.iter()) else {
+        return vec![false; ranges.len()];
+    };
     let slot = |range: &Range<usize>| Slot {
         range: range.clone(),
         value: "x",
@@ -121,7 +127,10 @@ pub fn is_own(text: &str, target: Target, ranges: &[Range<usize>]) -> Vec<bool> 
     let slots: Vec<_> = ranges.iter().map(slot).collect();
     let mut drafts = drafts(text, &slots, slots.iter().map(|slot| slot.value));
     layers::spell(&marked, target, &mut drafts);
-    drafts.iter().map(|draft| matches!(draft.outcome, Outcome::Own)).collect()
+    drafts
+        .iter()
+        .map(|draft| matches!(draft.outcome, Outcome::Own))
+        .collect()
 }
 
 /// The text with one [`MARK`] for each placeholder.
@@ -156,7 +165,9 @@ fn starting_values<'a>(
     slots: &[Slot<'a>],
 ) -> Vec<&'a str> {
     let returning = |slot: &Slot<'a>| slot.raw.filter(|raw| raw.same_place && !target.runs());
-    let values = slots.iter().map(|slot| returning(slot).map_or(slot.value, |raw| raw.text));
+    let values = slots
+        .iter()
+        .map(|slot| returning(slot).map_or(slot.value, |raw| raw.text));
     if !slots.iter().any(|slot| returning(slot).is_some()) {
         return values.collect();
     }

@@ -18,7 +18,9 @@ pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
     let mut scan = Scan::new();
     let (mut start, mut at) = (0, 0);
     while let Some(&byte) = text.get(at) {
-        let is_in_word = text[..at].last().is_some_and(|&it| is_word_byte(it) || it == MARK);
+        let is_in_word = text[..at]
+            .last()
+            .is_some_and(|&it| is_word_byte(it) || it == MARK);
         let opens = byte == b'"' || (byte == b'\'' && !is_in_word && target != Target::Filter);
         if !opens {
             at += 1;
@@ -27,12 +29,23 @@ pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
         let end = skip_escaped(text, at + 1, |rest| rest[0] == byte || rest[0] == b'\n');
         let is_closed = text.get(end) == Some(&byte);
         scan.claim(text, start..at, outside());
-        scan.claim(
-            text,
-            at + 1..end,
-            if is_closed { Place::Quoted(byte) } else { Place::Open(byte) },
-        );
-        at = if is_closed { end + 1 } else { line_end(text, end) };
+        // In most languages these are all that double quotes read and single ones do not.
+        let is_interpolated = |byte: &u8| b"$#@{`%!".contains(byte);
+        let is_string = text
+            .get(end + 1)
+            .is_none_or(|&next| !is_word_byte(next) && next != byte);
+        let place = match is_closed {
+            false => Place::Open(byte),
+            true if byte == b'"' || target.is_fragment() || !is_string => Place::Quoted(byte),
+            true if text[at..end].iter().any(is_interpolated) => Place::Quoted(byte),
+            true => Place::Requotable,
+        };
+        scan.claim_quoted(text, at + 1..end, 1, place);
+        at = if is_closed {
+            end + 1
+        } else {
+            line_end(text, end)
+        };
         start = at;
     }
     scan.claim(text, start..text.len(), outside());
@@ -41,6 +54,8 @@ pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
 
 pub enum Place {
     Quoted(u8),
+    /// In single quotes that may become double ones.
+    Requotable,
     /// After a quote that has no partner on its line, so that it may as well be a closing one.
     Open(u8),
     /// Outside quotes, in code that will run.
@@ -71,6 +86,7 @@ impl place::Place for Place {
         let is_token = !holds(" '\"`\\;|&()<>{}") && !value.contains("*/");
         let apostrophes = value.matches('\'').count();
         let harmless = match *self {
+            Self::Requotable => return Self::Quoted(b'\'').spell(value, site),
             Self::Quoted(quote) if site.stored => {
                 !value.contains(char::from(quote)) && !holds("\\") && !interpolates(value)
             }
@@ -90,13 +106,23 @@ impl place::Place for Place {
         shape::only_if(harmless, value, if site.stored { IN_FILE } else { IN_CODE })
     }
 
+    fn other_quotes(&self) -> Vec<(&'static str, Self)> {
+        if matches!(self, Self::Requotable) {
+            vec![("\"", Self::Quoted(b'"'))]
+        } else {
+            Vec::new()
+        }
+    }
+
     fn is_expression(&self) -> bool {
         matches!(self, Self::Code)
     }
 }
 
 fn interpolates(value: &str) -> bool {
-    ["${", "$(", "#{", "{$", "@{", "`", "*/", "\"\"\"", "'''"].iter().any(|it| value.contains(it))
+    ["${", "$(", "#{", "{$", "@{", "`", "*/", "\"\"\"", "'''"]
+        .iter()
+        .any(|it| value.contains(it))
 }
 
 const IN_CODE: Advice = "cannot be quoted with certainty in this language. Put it in double quotes. \
