@@ -13,18 +13,7 @@ pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
         match rest {
             [b'"', ..] => {
                 let end = skip_escaped(text, at, |rest| rest[0] == b'"' || rest[0] == b'\n');
-                let following = text.get(end + 1..).unwrap_or_default().trim_ascii_start();
-                let is_value = text.get(end) == Some(&b'"') && !following.starts_with(b":");
-                scan.claim_quoted(
-                    text,
-                    at..end,
-                    1,
-                    if is_value {
-                        Place::Value
-                    } else {
-                        Place::String
-                    },
-                );
+                scan.claim(text, at..end, Place::String);
                 if text[at..end].contains(&MARK) {
                     let mut decoded = Decoded::default();
                     Escapes::Json.decode(text, at..end, &mut decoded);
@@ -61,13 +50,28 @@ pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
     scan
 }
 
+/// Whether the mark at `at` is a whole string, and not a key.
+pub fn is_value(text: &[u8], at: usize) -> bool {
+    let before = text[..at]
+        .strip_suffix(b"\"")
+        .map(|before| before.trim_ascii_end().last());
+    let after = text[at + 1..]
+        .strip_prefix(b"\"")
+        .map(|after| after.trim_ascii_start().first());
+    matches!(before, Some(None | Some(b':' | b',' | b'[')))
+        && matches!(after, Some(None | Some(b',' | b']' | b'}' | b'/')))
+}
+
+/// The same after a key, which is enough to tell JSON in the midst of other text.
+pub fn is_member(text: &[u8], at: usize) -> bool {
+    is_value(text, at) && text[..at - 1].trim_ascii_end().ends_with(b"\":")
+}
+
 pub fn is_number(value: &str) -> bool {
     value.trim() == value && serde_json::from_str::<serde_json::Number>(value).is_ok()
 }
 
 pub enum Place {
-    /// A whole string that is not a key.
-    Value,
     String,
     Bare,
     LineComment,
@@ -77,15 +81,11 @@ pub enum Place {
 impl place::Place for Place {
     fn spell(&self, value: &str, site: &Site<'_>) -> Spelling {
         match self {
-            Self::Value | Self::String => Escapes::Json.spell(value, "\"", site),
+            Self::String => Escapes::Json.spell(value, "\"", site),
             Self::Bare if is_number(value) => Ok(value.to_owned()),
             Self::Bare => Ok(serde_json::Value::from(value).to_string()),
             Self::LineComment => shape::in_line_comment(value),
             Self::BlockComment => shape::in_block_comment(value, site),
         }
-    }
-
-    fn sheds_quotes(&self) -> bool {
-        matches!(self, Self::Value)
     }
 }

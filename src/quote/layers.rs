@@ -36,6 +36,7 @@ pub struct Requote {
 pub fn spell(text: &[u8], target: Target, drafts: &mut [Draft<'_>]) -> Vec<Requote> {
     let mut layer = Layer::new(text, target, (0..drafts.len()).collect(), 0);
     layer.spell(drafts);
+    layer.unquote_numbers(drafts);
     layer.requotes.sort_by_key(|requote| requote.range.start);
     layer.requotes
 }
@@ -98,7 +99,7 @@ impl<'a> Layer<'a> {
             (_, Language::Url) => self.apply(url::scan(text), drafts),
             (target, Language::Json) => self.apply(json::scan(text, target), drafts),
             (target, Language::Csv) => self.apply(csv::scan(text, target), drafts),
-            (_, Language::Yaml) => self.apply(yaml::scan(text), drafts),
+            (target, Language::Yaml) => self.apply(yaml::scan(text, target), drafts),
             (_, Language::Toml) => self.apply(toml::scan(text), drafts),
             (_, Language::Env) => self.apply(env::scan(text), drafts),
             (_, Language::Html) => self.apply(html::scan(text), drafts),
@@ -161,22 +162,13 @@ impl<'a> Layer<'a> {
             let name = draft.placeholder.trim_matches(['[', ']']);
             let previous = self.text[..at].last().copied().unwrap_or(b' ');
             let is_subscript = previous.is_ascii_alphanumeric() || b")]".contains(&previous);
-            // A look-alike stands for text that was in the code when the model read it.
-            if (is_subscript || names.contains(name.as_bytes())) && !name.starts_with("LITERAL_") {
+            if is_subscript || names.contains(name.as_bytes()) {
                 draft.outcome = Outcome::Own;
             }
         }
     }
 
     fn spell_bare(&self, value: &str, at: usize, raw: Option<Raw<'_>>) -> Spelling {
-        let is_look_alike = |name: &str| name.contains('_') && shape::is_word(name);
-        if value
-            .strip_prefix('[')
-            .and_then(|v| v.strip_suffix(']'))
-            .is_some_and(is_look_alike)
-        {
-            return Ok(value.to_owned());
-        }
         if self.target.is_fragment() {
             let site = Site {
                 raw,
@@ -205,16 +197,11 @@ impl<'a> Layer<'a> {
         let marks = self.marks_in(body.clone()).to_vec();
         if let [(at, only)] = marks[..]
             && body.len() == 1
+            && drafts[only].piece
+            && self.target.language().is_program()
+            && self.stands_alone(at)
         {
-            let draft = &mut drafts[only];
-            if draft.piece && self.target.language().is_program() && self.stands_alone(at) {
-                return draft.update(|_| Err(PIECE));
-            }
-            let was_number = draft.number && draft.raw.is_some_and(|raw| raw.same_place);
-            let is_number = matches!(&draft.outcome, Outcome::Spelled(v) if json::is_number(v));
-            if was_number && is_number && place.sheds_quotes() && self.depth == 0 {
-                return self.requote(literal, "");
-            }
+            return drafts[only].update(|_| Err(PIECE));
         }
 
         let attempt = |place: &P| -> Vec<Option<Spelling>> {
@@ -262,6 +249,36 @@ impl<'a> Layer<'a> {
         for (&(_, draft), spelling) in marks.iter().zip(spellings) {
             if let Some(spelling) = spelling {
                 drafts[draft].update(|_| spelling);
+            }
+        }
+    }
+
+    /// Takes off the quotes that a bare JSON number was given when its file was read.
+    fn unquote_numbers(&mut self, drafts: &[Draft<'_>]) {
+        if self.target.runs() || self.target == Target::Value {
+            return;
+        }
+        for &(at, draft) in &self.marks {
+            let Draft {
+                number: true,
+                raw: Some(Raw {
+                    same_place: true, ..
+                }),
+                outcome: Outcome::Spelled(value),
+                ..
+            } = &drafts[draft]
+            else {
+                continue;
+            };
+            let is_json = self.target.language() == Language::Json;
+            let is_value = if is_json {
+                json::is_value(self.text, at)
+            } else {
+                json::is_member(self.text, at)
+            };
+            if is_value && json::is_number(value) {
+                self.requotes
+                    .extend([at - 1..at, at + 1..at + 2].map(|range| Requote { range, quote: "" }));
             }
         }
     }

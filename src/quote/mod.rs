@@ -31,7 +31,7 @@ mod yaml;
 
 use std::ops::Range;
 
-pub use language::{Language, UnknownLanguage};
+pub use language::Language;
 use layers::{Draft, Outcome};
 use place::MARK;
 pub use target::{Call, Target, takes_code, target};

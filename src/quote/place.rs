@@ -26,11 +26,6 @@ pub trait Place: Sized {
     fn is_expression(&self) -> bool {
         false
     }
-
-    /// Whether a value that arrived as a bare number sheds the quotes of this literal.
-    fn sheds_quotes(&self) -> bool {
-        false
-    }
 }
 
 /// The surroundings of one placeholder.

@@ -3,9 +3,9 @@
 use super::escapes::Escapes;
 use super::place::{self, Advice, Scan, Site, Spelling};
 use super::place::{line_end, skip, skip_doubled, skip_escaped, start_of};
-use super::shape;
+use super::{Target, shape};
 
-pub fn scan(text: &[u8]) -> Scan<Place> {
+pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
     let mut scan = Scan::new();
     let mut at = start_of(text);
     let mut line = at;
@@ -71,9 +71,25 @@ pub fn scan(text: &[u8]) -> Scan<Place> {
                 at = (at..text.len()).find(|&at| ends(at)).unwrap_or(text.len());
                 let is_key = text.get(at) == Some(&b':');
                 let end = start + text[start..at].trim_ascii_end().len();
-                let place = if flow > 0 { Place::Flow } else { Place::Plain };
-                // More deeply indented lines that are not keys go on with a value.
+
                 let is_inline = !text[line..start].trim_ascii().is_empty();
+                let place = match flow {
+                    // An edit that starts with an indented line of text starts inside a block.
+                    0 if target.is_fragment()
+                        && !is_key
+                        && !is_inline
+                        && line == 0
+                        && start > 0 =>
+                    {
+                        Place::Block {
+                            indent: start,
+                            folds: false,
+                        }
+                    }
+                    0 => Place::Plain,
+                    _ => Place::Flow,
+                };
+                // More deeply indented lines that are not keys go on with a value.
                 let continued = if is_key || flow > 0 || !is_inline || !is_blank(at) {
                     at
                 } else {

@@ -14,6 +14,13 @@ use super::{Language, Target, command, guess, shape};
 pub fn scan(text: &[u8]) -> Scan<Place> {
     let (mut scan, commands) = lexer::read(text);
     let sql = guess::dialect(text);
+    // A sentence is no command, so an edit that starts with one starts in a comment or document.
+    let first = text
+        .trim_ascii_start()
+        .split(u8::is_ascii_whitespace)
+        .next()
+        .unwrap_or_default();
+    scan.unfinished |= matches!(first, [b'A'..=b'Z', b'a'..=b'z', ..]) && !first.contains(&b'=');
     let inputs = inputs(&commands);
     let mut formats = Vec::new();
     for (index, command) in commands.into_iter().enumerate() {

@@ -240,15 +240,3 @@ fn the_codes_own_placeholders_are_left_alone() {
     let filled = fill_with(PYTHON, "items§ = '§'", &plain("Ann"));
     assert_eq!(filled.unwrap(), "items[NAME_1] = 'Ann'");
 }
-
-#[test]
-fn code_that_was_read_with_a_look_alike_in_it_goes_back() {
-    let slot = Slot {
-        range: 5..16,
-        ..plain("[NAME_1]")
-    };
-    assert_eq!(
-        fill("items[LITERAL_1]", PYTHON, &[slot]).unwrap(),
-        "items[NAME_1]"
-    );
-}

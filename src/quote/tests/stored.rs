@@ -134,6 +134,11 @@ fn a_number_sheds_the_quotes_that_it_was_given() {
         filled.unwrap(),
         r#"{"4155550132": 4155550132, "note": "call 4155550132"}"#
     );
+    let filled = fill_with(file("a.sh"), r#"curl -d '{"a": "§"}' "§""#, &number(true));
+    assert_eq!(
+        filled.unwrap(),
+        r#"curl -d '{"a": 4155550132}' "4155550132""#
+    );
     assert_eq!(
         fill_with(file("a.json"), r#"["§"]"#, &number(false)).unwrap(),
         r#"["4155550132"]"#
@@ -209,6 +214,13 @@ fn an_edit_may_start_inside_a_literal_or_comment() {
         "A \"B\"",
         r#"A \"B\""#,
         &["Dear §", "\"name\": \"§\",", "§\",\n \"b\": \"§"],
+    );
+    check(edit("a.sh"), name, name, &["Dear §, hello"]);
+    check(
+        edit("a.yaml"),
+        "-----A\n  b",
+        "-----A\n  b",
+        &["  §\nnext: 1"],
     );
     check(edit("a.csv"), "Lee, Ann", "Lee, Ann", &["§\",5", "1;§;2"]);
     check_refused(edit("a.py"), name, "both of its quotes", &["name = '§"]);
