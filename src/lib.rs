@@ -21,15 +21,21 @@
 //! ```
 
 #![warn(missing_docs)]
+// A build for fuzzing leaves out the command line, and with it much that only that uses.
+#![cfg_attr(fuzzing, allow(unused, missing_docs))]
 
 mod audit;
 mod charset;
+#[cfg(not(fuzzing))]
 #[doc(hidden)]
 pub mod cli;
 #[cfg(unix)]
 mod code;
 mod detect;
 mod engine;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod install;
 mod json;
 mod kind;

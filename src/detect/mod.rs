@@ -31,6 +31,8 @@ pub use fold::fold_into;
 pub use memory::Memory;
 pub use rules::secrets_in;
 pub use settings::{Context, Custom, Error, Settings};
+#[cfg(fuzzing)]
+pub use view::View;
 
 /// Why a rule flags a value, as a clause: `it has the form of an email address`.
 pub fn explain(rule: &str) -> &'static str {

@@ -1,0 +1,84 @@
+//! Whatever the two ends send, a planted value does not reach the client, each message that goes
+//! out is one line of JSON, and a call gets exactly one answer.
+#![no_main]
+
+use serde_json::value::RawValue;
+use standin::fuzzing::{Document, Event, Exit, Options, Output, Relay};
+use standin_fuzz::{EMAIL, engine, redact};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let Some((&choice, rest)) = bytes.split_first() else { return };
+    let engine = engine();
+    let placeholder = redact(&engine, EMAIL);
+    let relay = Relay::new(engine, Options::new("fuzz"));
+    if choice % 8 == 0 {
+        // A whole conversation. A line that starts with `>` is the client's.
+        for line in rest.split(|&byte| byte == b'\n') {
+            sort(match line.strip_prefix(b">") {
+                Some(message) => relay.handle_client(message),
+                None => relay.handle_server(line),
+            });
+        }
+        return;
+    }
+
+    // One call. `~` is the value in what the server says, and its placeholder in the arguments.
+    let text = String::from_utf8_lossy(rest).replace(['\n', '\r'], " ");
+    let (arguments, data) = text.split_once('^').unwrap_or(("{}", &text));
+    let arguments = as_json(&arguments.replace('~', &placeholder));
+    let data = as_json(&data.replace('~', &format!(" {EMAIL} ")));
+    let call = format!(
+        r#"{{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{{"name":"run_python","arguments":{arguments}}}}}"#
+    );
+    let mut outputs = relay.handle_client(call.as_bytes());
+    let message =
+        |members: String| Event::Message(format!(r#"{{"jsonrpc":"2.0",{members}}}"#).into());
+    outputs.extend(relay.handle_event(&match choice % 8 {
+        1 => message(format!(r#""id":7,"result":{{"content":[],"structuredContent":{data}}}"#)),
+        2 => message(format!(r#""id":7,"result":{{"content":[{{"type":"text","text":{data}}}]}}"#)),
+        3 => message(format!(r#""id":7,"error":{{"code":1,"message":"x","data":{data}}}"#)),
+        4 => message(format!(r#""method":"notifications/message","params":{{"data":{data}}}"#)),
+        5 => message(format!(r#""id":7,"result":{{"novel":{data}}}"#)),
+        6 => message(format!(r#""id":7,"result":{{"novel":{data}"#)),
+        _ => Event::Stray(format!("{data}\n").into()),
+    }));
+    outputs.extend(relay.handle_event(&Event::Exit(Exit::Died("it ended".into()))));
+
+    let (messages, log) = sort(outputs);
+    let shown = messages.concat() + &log;
+    assert!(!shown.contains(EMAIL) || text.contains(EMAIL), "{shown}");
+    let is_answer = |message: &&String| {
+        let document = Document::parse(message, usize::MAX).unwrap();
+        document.root().get("id").is_some_and(|id| id.raw() == "7")
+    };
+    assert_eq!(messages.iter().filter(is_answer).count(), 1, "{messages:?}");
+});
+
+/// The text if it is JSON, and otherwise a string that holds it.
+fn as_json(text: &str) -> String {
+    match serde_json::from_str::<&RawValue>(text) {
+        Ok(_) => text.to_owned(),
+        Err(_) => serde_json::Value::from(text).to_string(),
+    }
+}
+
+/// The messages for the client, and the log.
+fn sort(outputs: Vec<Output>) -> (Vec<String>, String) {
+    let checked = |bytes: Vec<u8>| {
+        let message = String::from_utf8(bytes).unwrap();
+        assert!(
+            !message.contains('\n') && Document::parse(&message, usize::MAX).is_ok(),
+            "{message:?}"
+        );
+        message
+    };
+    let (mut messages, mut log) = (Vec::new(), String::new());
+    for output in outputs {
+        match output {
+            Output::Client(message) => messages.push(checked(message.into_bytes())),
+            Output::Server(message) => drop(checked(message)),
+            Output::Log(lines) => log.push_str(str::from_utf8(lines.as_bytes()).unwrap()),
+        }
+    }
+    (messages, log)
+}
