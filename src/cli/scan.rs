@@ -5,15 +5,15 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::input::Input;
 use super::policy::PolicyOptions;
 use super::say;
-use crate::detect::{self, Context, Finding};
+use crate::detect;
 use crate::json::Document;
 use crate::kind::Kind;
-use crate::policy::{Action, Policy, Route};
+use crate::policy::{Policy, Route};
 use crate::store::Location;
 
 /// List the values in a text that would be hidden, each with the reason. Nothing is stored
@@ -51,8 +51,10 @@ fn list(mut input: Input, policy: &Policy, out: &mut impl Write) -> Result<()> {
     let mut place = Place { line: 1, column: 1 };
     while let Some(piece) = input.next_piece()? {
         let mut passed = piece.start;
-        for found in
-            hidden(&piece.text, policy)?.iter().filter(|found| found.range.end > piece.start)
+        for found in policy
+            .scan(&piece.text, Route::default())?
+            .iter()
+            .filter(|found| found.range.end > piece.start)
         {
             let start = found.range.start.max(passed);
             place.advance(&piece.text[passed..start]);
@@ -108,7 +110,7 @@ fn answer(input: impl Read, policy: &Policy, out: &mut impl Write) -> Result<()>
         let Some(text) = document.root().get_str("text") else {
             bail!(r#"line {number} is not an object with a string "text""#)
         };
-        let findings = hidden(&text, policy)?;
+        let findings = policy.scan(&text, Route::default())?;
         spans.clear();
         spans.extend(findings.iter().map(|found| Span {
             start: found.range.start,
@@ -119,11 +121,6 @@ fn answer(input: impl Read, policy: &Policy, out: &mut impl Write) -> Result<()>
         out.write_all(b"\n")?;
     }
     Ok(out.flush()?)
-}
-
-/// The findings of the kinds that the policy does not let pass.
-fn hidden(text: &str, policy: &Policy) -> Result<Vec<Finding>> {
-    Ok(policy.scan(text, Route::default())?)
 }
 
 /// A value on one line, with nothing that a terminal would act on. Of a secret, only the start.

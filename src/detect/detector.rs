@@ -152,9 +152,14 @@ impl Detector {
         self.rules.get_or_init(|| Rules::new(&self.kinds))
     }
 
-    /// Whether values of a kind are to be found.
-    pub(super) fn wants(&self, kind: Kind) -> bool {
-        self.kinds.contains(&kind) || !Kind::BUILT_IN.contains(&kind)
+    /// Whether a kind is a built-in one that is to be found.
+    pub(super) fn looks_for(&self, kind: Kind) -> bool {
+        self.kinds.contains(&kind)
+    }
+
+    /// Whether values of a kind are to be reported.
+    fn wants(&self, kind: Kind) -> bool {
+        self.looks_for(kind) || !Kind::BUILT_IN.contains(&kind)
     }
 
     /// Scans the texts of one message: first for new values, then for those and the known ones.

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use super::fold::fold_into;
 use super::known::{self, Seen};
-use super::seek::{run_end, run_start};
+use super::seek::{self, run_end, run_start};
 use super::{Field, Finding};
 use crate::kind::Kind;
 
@@ -31,20 +31,38 @@ impl Echo {
     /// Adds a value. All must be added before the first search.
     pub fn add(&mut self, kind: Kind, value: &str) {
         let (start, index) = (self.text.len() as u32, self.values.len() as u32);
+        if index == 0 {
+            self.text.reserve(1024);
+            self.values.reserve(32);
+            self.openings.get_mut().reserve(128);
+        }
         self.text.push_str(value);
         self.values.push((kind, start..self.text.len() as u32));
         let all = self.openings.get_mut();
         let mut add = |opening| all.push((opening, index));
         match kind {
-            Kind::EMAIL => openings_of(value.split('@').next().unwrap_or(value), &mut add),
-            Kind::BIRTH_DATE => each_opening(value, |_, opening| add(opening)),
+            Kind::EMAIL => {
+                openings_of(&value[..run_end(value.as_bytes(), 0, |byte| byte != b'@')], &mut add)
+            }
+            Kind::BIRTH_DATE => each_opening(value, 0..value.len(), |_, opening| add(opening)),
             _ => openings_of(value, &mut add),
         }
-        if !value.is_ascii() {
+        if kind == Kind::NAME && value.bytes().any(|byte| matches!(byte, 0xc3..=0xc5)) {
             // Programs drop accented letters, or write them as two.
-            let doubled = value.replace('ä', "ae").replace(['ö', 'ø'], "oe").replace('ü', "ue");
-            openings_of(&doubled, &mut add);
-            openings_of(&value.replace(|letter: char| !letter.is_ascii(), ""), &mut add);
+            let (mut dropped, mut doubled) = (String::with_capacity(32), String::with_capacity(32));
+            for letter in value.chars() {
+                dropped.extend(Some(letter).filter(char::is_ascii));
+                match letter {
+                    'ä' => doubled.push_str("ae"),
+                    'ö' | 'ø' => doubled.push_str("oe"),
+                    'ü' => doubled.push_str("ue"),
+                    _ => doubled.push(letter),
+                }
+            }
+            openings_of(&dropped, &mut add);
+            if doubled != value {
+                openings_of(&doubled, &mut add);
+            }
         }
     }
 
@@ -58,12 +76,12 @@ impl Echo {
         let mut stretches: Vec<Range<usize>> = Vec::new();
         let mut from = 0;
         for hidden in out.iter().map(|found| found.range.clone()).chain([text.len()..text.len()]) {
-            each_opening(&text[from..hidden.start.max(from)], |word, opening| {
+            each_opening(text, from..hidden.start, |word, opening| {
                 let (slot, bit) = place(opening, filter);
                 if filter[slot] & bit == 0 || !self.hear(opening) {
                     return;
                 }
-                let near = around(text, from + word.start..from + word.end);
+                let near = around(text, word);
                 match stretches.last_mut() {
                     Some(last) if near.start <= last.end => last.end = last.end.max(near.end),
                     _ => stretches.push(near),
@@ -125,7 +143,7 @@ type Opening = u32;
 /// The openings of the forms that `known` gives a value: its words, also when run together.
 fn openings_of(value: &str, add: &mut impl FnMut(Opening)) {
     let (mut initial, mut previous): (Opening, Opening) = (0, 0);
-    each_opening(value, |word, opening| {
+    each_opening(value, 0..value.len(), |word, opening| {
         if value.as_bytes()[word.end - 1].is_ascii_digit() {
             // Four digits are a year, which only a date is told by.
             if opening & NUMBER == NUMBER {
@@ -147,17 +165,15 @@ fn openings_of(value: &str, add: &mut impl FnMut(Opening)) {
     });
 }
 
-/// Calls `found` with each word or number of a text, and its opening.
+/// Calls `found` with each word or number in a stretch of a text, and its opening.
 #[inline]
-fn each_opening(text: &str, mut found: impl FnMut(Range<usize>, Opening)) {
+fn each_opening(text: &str, within: Range<usize>, mut found: impl FnMut(Range<usize>, Opening)) {
     let bytes = text.as_bytes();
     let mut number = (0..0, 0, 0);
-    let mut at = 0;
-    loop {
-        let start = run_end(bytes, at, |byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
-        let Some(first) = bytes.get(start) else { return };
-        if first.is_ascii_digit() {
-            at = run_end(bytes, start, |byte| byte.is_ascii_digit());
+    let Range { start: mut at, end } = within;
+    while let Some(start) = seek::word_start(bytes, at).filter(|&start| start < end) {
+        if bytes[start].is_ascii_digit() {
+            at = seek::range_end(bytes, start, b'0', b'9').min(end);
             let (range, count, last) = &mut number;
             if *count == 0 || start - range.end > 2 || *count > MOST_DIGITS {
                 (range.start, *count, *last) = (start, 0, 0);
@@ -176,11 +192,11 @@ fn each_opening(text: &str, mut found: impl FnMut(Range<usize>, Opening)) {
             continue;
         }
         at = run_end(bytes, start, |byte| byte.is_ascii_uppercase());
-        at = run_end(bytes, at, |byte| byte.is_ascii_lowercase());
-        if bytes.get(at).is_some_and(|byte| !byte.is_ascii()) {
-            at = beyond_ascii(text, start, &mut found);
+        at = seek::range_end(bytes, at, b'a', b'z').min(end);
+        if at < end && !bytes[at].is_ascii() {
+            at = beyond_ascii(&text[..end], start, &mut found);
         } else {
-            found(start..at, packed(&bytes[start..at]));
+            found(start..at, packed(&bytes[start..], at - start));
         }
     }
 }
@@ -191,7 +207,8 @@ fn beyond_ascii(text: &str, start: usize, found: &mut impl FnMut(Range<usize>, O
     let mut letters = text[start..].chars();
     let first = letters.next().unwrap_or(' ');
     let is_spaced = |letter: char| {
-        (letter.is_alphabetic() && !is_unspaced(letter)) || matches!(letter, '\u{300}'..='\u{36f}')
+        (!is_unspaced(letter) && (matches!(letter, 'À'..='ɏ') || letter.is_alphabetic()))
+            || matches!(letter, '\u{300}'..='\u{36f}')
     };
     if !is_spaced(first) {
         if let Some(second) =
@@ -204,16 +221,18 @@ fn beyond_ascii(text: &str, start: usize, found: &mut impl FnMut(Range<usize>, O
     let word = text[start..].split(|letter| !is_spaced(letter)).next().unwrap_or_default();
     let mut folded = String::new();
     fold_into(&word[..word.floor_char_boundary(12)], &mut folded);
-    found(start..start + word.len(), packed(folded.as_bytes()));
+    found(start..start + word.len(), packed(folded.as_bytes(), folded.len()));
     start + word.len()
 }
 
+/// The opening of the word of this length that some bytes start with.
 #[inline]
-fn packed(word: &[u8]) -> Opening {
-    match word.first_chunk() {
-        Some(chunk) => u32::from_le_bytes(*chunk) | 0x2020_2020,
-        None => word.iter().rev().fold(0, |opening, byte| opening << 8 | u32::from(byte | 0x20)),
-    }
+fn packed(bytes: &[u8], length: usize) -> Opening {
+    let start = match bytes.first_chunk() {
+        Some(chunk) => u32::from_le_bytes(*chunk),
+        None => bytes.iter().rev().fold(0, |start, &byte| start << 8 | u32::from(byte)),
+    };
+    (start | 0x2020_2020) & ((1_u64 << (8 * length.min(4))) - 1) as u32
 }
 
 /// A word with its neighbours, among which the value may start.

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::seek::{byte_at, byte_before, run_end};
+use super::seek::{byte_at, byte_before, run_end, run_start};
 use super::{Finding, Standing};
 use crate::kind::Kind;
 
@@ -16,11 +16,6 @@ use crate::kind::Kind;
 pub fn is_address(value: &str) -> bool {
     let at = memchr::memrchr(b'@', value.as_bytes());
     at.and_then(|at| around(value, at)).is_some_and(|found| found.range == (0..value.len()))
-}
-
-/// Adds the addresses in a text.
-pub fn find(text: &str, out: &mut Vec<Finding>) {
-    out.extend(memchr::memchr_iter(b'@', text.as_bytes()).filter_map(|at| around(text, at)));
 }
 
 /// What stands for `@` in an address that is spelled out, in small letters.
@@ -67,14 +62,14 @@ pub fn explain(rule: &str) -> Option<&'static str> {
     })
 }
 
-fn around(text: &str, at: usize) -> Option<Finding> {
+/// The address around an `@`.
+pub fn around(text: &str, at: usize) -> Option<Finding> {
     let end = domain_end(text, at + 1);
     let domain = &text[at + 1..end];
     let dots = ["...", "…"].into_iter().find(|dots| text[end..].starts_with(dots));
-    let ending = domain.rsplit_once('.').map(|(_, ending)| ending);
     let is_whole = match dots {
         // Prose trails off after a whole address too, but a rare ending is likelier a cut one.
-        Some(_) => ending.is_some_and(|ending| COMMON_ENDINGS.contains(&ending)),
+        Some(_) => split_ending(domain).is_some_and(|(_, ending)| COMMON_ENDINGS.contains(&ending)),
         None => is_mail_domain(domain) || is_address_literal(domain),
     };
     if !is_whole && dots.is_none() {
@@ -97,21 +92,21 @@ fn domain_end(text: &str, start: usize) -> usize {
         let close = run_end(bytes, start + 1, |byte| byte.is_ascii_digit() || byte == b'.');
         return if byte_at(bytes, close) == b']' { close + 1 } else { start };
     }
-    let mut end = start;
-    let mut previous = '.';
-    for (offset, letter) in text[start..bytes.len()].char_indices() {
+    let plain = run_end(bytes, start, |byte| byte.is_ascii_alphanumeric());
+    let (mut end, mut previous) = (plain, if plain > start { 'a' } else { '.' });
+    for (offset, letter) in text[plain..bytes.len()].char_indices() {
         match letter {
             '.' | '-' | '_' if previous != '.' => {}
             _ if !is_letter(letter) => break,
             _ if previous != '.' && is_unspaced(letter) != is_unspaced(previous) => break,
             // `ann@example.org.谢谢` ends a sentence; `例子.中国` is a domain.
             _ if is_unspaced(letter) && text[start..end].is_ascii() && end > start => break,
-            _ => end = start + offset + letter.len_utf8(),
+            _ => end = plain + offset + letter.len_utf8(),
         }
         previous = letter;
     }
     // An ending is letters only, so `ann@example.org_old` and `ann@example.org.2024` end earlier.
-    let mut labels = text[start..end].rmatch_indices('.').map(|(dot, _)| start + dot + 1);
+    let mut labels = (start..end).rev().filter(|&at| bytes[at] == b'.').map(|dot| dot + 1);
     let ending = labels.find(|&label| text[label..].starts_with(char::is_alphabetic));
     match ending {
         Some(label) if !text[label..].starts_with("xn--") => {
@@ -126,16 +121,23 @@ fn domain_end(text: &str, start: usize) -> usize {
 }
 
 fn is_mail_domain(domain: &str) -> bool {
-    let Some((name, ending)) = domain.rsplit_once('.') else { return false };
-    let is_version = name.contains('.') && name.split('.').take(2).all(is_number);
+    let Some((name, ending)) = split_ending(domain) else { return false };
+    let is_version = name.starts_with(|first: char| first.is_ascii_digit())
+        && name.contains('.')
+        && name.split('.').take(2).all(is_number);
+    let is_common = |ending| COMMON_ENDINGS.contains(&ending);
+    // `ann@example.org.json` is a file that is named after an address.
     ending.len() >= 2
         && ending.starts_with(char::is_alphabetic)
         && !is_version
-        && (name
-            .rsplit('.')
-            .next()
-            .is_some_and(|last| name != last && COMMON_ENDINGS.contains(&last))
-            || !NOT_ENDINGS.contains(&ending))
+        && (is_common(ending)
+            || !NOT_ENDINGS.contains(&ending)
+            || split_ending(name).is_some_and(|(_, ending)| is_common(ending)))
+}
+
+fn split_ending(domain: &str) -> Option<(&str, &str)> {
+    let dot = domain.bytes().rposition(|byte| byte == b'.')?;
+    Some((&domain[..dot], &domain[dot + 1..]))
 }
 
 fn is_address_literal(domain: &str) -> bool {
@@ -152,9 +154,10 @@ fn local_start(text: &str, at: usize) -> Option<usize> {
         return quoted[open + 1..].starts_with(is_letter).then_some(floor + open);
     }
     let is_unspaced_part = is_unspaced(before.chars().next_back()?);
-    let mut start = at;
-    let mut next = '@';
-    for (offset, letter) in before.char_indices().rev() {
+    let plain = run_start(before.as_bytes(), before.len(), |byte| byte.is_ascii_alphanumeric());
+    let mut start = floor + plain;
+    let mut next = if start < at { 'a' } else { '@' };
+    for (offset, letter) in before[..plain].char_indices().rev() {
         match letter {
             '.' if next == '.' => break,
             '.' | '-' | '+' => {}

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use memchr::memmem;
 
+use super::cursor::Cursor;
 use super::decode::{decoded_value, inline, packed};
 use super::echo::Echo;
 use super::merge::merge;
@@ -48,16 +49,27 @@ impl Layer<'_> {
     /// What `out` holds already is the sorted and disjoint result of earlier passes.
     pub fn scan(&self, out: &mut Vec<Finding>) -> bool {
         let earlier = out.len();
+        let settles = |verdict| self.settles(verdict);
+        let cursor = Cursor::new(self.fields, &settles);
         match self.pass {
-            Pass::New { secrets } => self.find_new(secrets, out),
+            Pass::New { secrets } => self.find_new(secrets, cursor, out),
             Pass::Known(memory) => known::find(self.text, self.fields, memory, out),
             Pass::Echo(echo) => echo.find(self.text, self.fields, out),
         }
-        self.levels > 0 && (self.find_packed(out) | self.find_inline(earlier, out))
+        self.levels > 0 && (self.find_packed(cursor, out) | self.find_inline(earlier, cursor, out))
     }
 
-    fn find_new(&self, secrets: &[String], out: &mut Vec<Finding>) {
+    /// A field's kind may be one that passes, or a user's own. What it holds is then still sought.
+    fn settles(&self, verdict: Verdict) -> bool {
+        let Verdict::Is(kind, rule, standing) = verdict else { return false };
+        let finding = Finding::new(0..0, kind, rule, standing);
+        self.detector.looks_for(kind)
+            && self.strictness.is_none_or(|strictness| strictness(&finding) > 0)
+    }
+
+    fn find_new(&self, secrets: &[String], cursor: Cursor, out: &mut Vec<Finding>) {
         let Self { detector, text, fields, .. } = *self;
+        out.reserve(fields.iter().filter(|field| matches!(field.verdict, Verdict::Is(..))).count());
         for field in fields {
             if let Verdict::Is(kind, rule, standing) = field.verdict {
                 let decoded = decoded_value(text, field.range.clone(), kind);
@@ -65,8 +77,8 @@ impl Layer<'_> {
             }
         }
         let labelled = out.len();
-        detector.rules().find(text, fields, &detector.regions, out);
-        if detector.wants(Kind::NAME) {
+        detector.rules().find(text, cursor, &detector.regions, out);
+        if detector.looks_for(Kind::NAME) {
             let taken = out[labelled..].iter().map(|found| found.range.clone()).collect();
             self.find_names(taken, out);
         }
@@ -84,25 +96,39 @@ impl Layer<'_> {
 
     /// Reads for names what no label has settled and no rule has taken.
     fn find_names(&self, mut taken: Vec<Range<usize>>, out: &mut Vec<Finding>) {
-        taken.extend(self.fields.iter().flat_map(|field| {
-            let Range { start, end } = field.range;
-            // A field that is read still ends a name, so that none takes in a delimiter.
-            let holds = matches!(field.verdict, Verdict::Holds(_));
-            holds.then_some(start..start).into_iter().chain([if holds { end } else { start }..end])
-        }));
         taken.sort_by_key(|range| range.start);
+        let mut taken = taken.into_iter().peekable();
         let mut from = 0;
-        for range in taken.into_iter().chain([self.text.len()..self.text.len()]) {
-            if from + 1 < range.start {
-                names::find(self.text, from..range.start, out);
+        let mut read_to = |skipped: Range<usize>| {
+            let stretch = self.text.as_bytes().get(from..skipped.start).unwrap_or_default();
+            if stretch.len() > 1
+                && stretch.iter().any(|&byte| byte.is_ascii_alphabetic() || byte > 127)
+            {
+                names::find(self.text, from..skipped.start, out);
             }
-            from = from.max(range.end);
+            from = from.max(skipped.end);
+        };
+        let mut skip = |range: Range<usize>| {
+            while let Some(taken) = taken.next_if(|taken| taken.start <= range.start) {
+                read_to(taken);
+            }
+            read_to(range);
+        };
+        for Field { range, verdict } in self.fields {
+            // A field that is read still ends a name, so that none takes in a delimiter.
+            if let Verdict::Holds(_) = verdict {
+                skip(range.start..range.start);
+                skip(range.end..range.end);
+            } else {
+                skip(range.clone());
+            }
         }
+        skip(self.text.len()..self.text.len());
     }
 
     /// Adds what the views around inline encodings hold, and mends the findings that cut an escape.
-    fn find_inline(&self, earlier: usize, out: &mut Vec<Finding>) -> bool {
-        let mut windows = inline::windows(self.text, |at| self.is_settled(at)).peekable();
+    fn find_inline(&self, earlier: usize, cursor: Cursor, out: &mut Vec<Finding>) -> bool {
+        let mut windows = inline::windows(self.text, cursor).peekable();
         if windows.peek().is_none() {
             return false;
         }
@@ -123,15 +149,6 @@ impl Layer<'_> {
         out.retain(|found| !found.range.is_empty());
         out.append(&mut decoded);
         true
-    }
-
-    /// Whether an offset lies in a field that is hidden whole.
-    fn is_settled(&self, at: usize) -> bool {
-        let next = self.fields.partition_point(|field| field.range.end <= at);
-        self.fields.get(next).is_some_and(|field| {
-            field.range.start <= at
-                && matches!(field.verdict, Verdict::Is(kind, ..) if self.detector.wants(kind))
-        })
     }
 
     /// The new findings of a window's view, at their places in this text.
@@ -193,9 +210,9 @@ impl Layer<'_> {
     }
 
     /// Adds what base64 and hex hold.
-    fn find_packed(&self, out: &mut Vec<Finding>) -> bool {
+    fn find_packed(&self, cursor: Cursor, out: &mut Vec<Finding>) -> bool {
         let mut has_any = false;
-        packed::unpack(self.text, |unpacked| {
+        packed::unpack(self.text, cursor, |unpacked| {
             has_any = true;
             let text = unpacked.text;
             let fields = self.detector.fields(text);

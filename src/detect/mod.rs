@@ -1,5 +1,6 @@
 //! Text to findings: rules, structure, names, known values and decoded views.
 
+mod cursor;
 mod custom;
 mod decode;
 mod detector;

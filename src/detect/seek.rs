@@ -23,16 +23,31 @@ pub fn non_ascii(bytes: &[u8], from: usize) -> Option<usize> {
     first(bytes, from, |at| word(bytes, at) & HIGH_BITS)
 }
 
+/// The offset of the first letter, digit or byte beyond ASCII at or after `from`.
+#[inline]
+pub fn word_start(bytes: &[u8], from: usize) -> Option<usize> {
+    first(bytes, from, |at| {
+        let word = word(bytes, at);
+        between(word | (LOW_BITS * 0x20), b'a', b'z') | between(word, b'0', b'9') | word & HIGH_BITS
+    })
+}
+
+/// The end of the run of bytes in an ASCII range that starts at `from`.
+#[inline]
+pub fn range_end(bytes: &[u8], from: usize, low: u8, high: u8) -> usize {
+    first(bytes, from, |at| between(word(bytes, at), low, high) ^ HIGH_BITS).unwrap_or(bytes.len())
+}
+
 /// The end of the run of accepted bytes that starts at `from`.
 #[inline]
 pub fn run_end(bytes: &[u8], from: usize, accept: impl Fn(u8) -> bool) -> usize {
-    from + bytes[from..].iter().take_while(|&&byte| accept(byte)).count()
+    bytes[from..].iter().position(|&byte| !accept(byte)).map_or(bytes.len(), |length| from + length)
 }
 
 /// The start of the run of accepted bytes that ends at `to`.
 #[inline]
 pub fn run_start(bytes: &[u8], to: usize, accept: impl Fn(u8) -> bool) -> usize {
-    to - bytes[..to].iter().rev().take_while(|&&byte| accept(byte)).count()
+    bytes[..to].iter().rposition(|&byte| !accept(byte)).map_or(0, |last| last + 1)
 }
 
 /// The byte at an offset, or zero outside the text: also for an offset that wrapped below zero.
@@ -94,6 +109,10 @@ mod tests {
             let mut offsets = from..bytes.len();
             prop_assert_eq!(digit(&bytes, from), offsets.clone().find(|&i| bytes[i].is_ascii_digit()));
             prop_assert_eq!(non_ascii(&bytes, from), offsets.clone().find(|&i| !bytes[i].is_ascii()));
+            let is_word = |&i: &usize| bytes[i].is_ascii_alphanumeric() || !bytes[i].is_ascii();
+            prop_assert_eq!(word_start(&bytes, from), offsets.clone().find(is_word));
+            let past_range = offsets.clone().find(|&i| !(1..=120).contains(&bytes[i]));
+            prop_assert_eq!(range_end(&bytes, from, 1, 120), past_range.unwrap_or(bytes.len()));
             let is_hump = |&i: &usize| {
                 i > from && matches!(bytes[i - 1..=i], [b'a'..=b'z' | b'0'..=b'9', b'A'..=b'Z'])
             };

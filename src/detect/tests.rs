@@ -181,6 +181,13 @@ fn a_user_s_kinds_and_lists_are_applied() {
 }
 
 #[test]
+fn a_field_of_a_kind_that_is_not_hidden_is_still_searched() {
+    let text = r#"{"address": "12 Main Street, «+1 415 555 0132», «ann%40example.org»"}"#;
+    let kinds = vec![Kind::EMAIL, Kind::PHONE];
+    check(&Settings { kinds, ..Settings::default() }, &Context::default(), &[text]);
+}
+
+#[test]
 fn a_faulty_pattern_is_refused() {
     for source in ["E-(", r"\d*"] {
         let pattern = Some(source.into());

@@ -6,23 +6,21 @@ use memchr::{memchr3, memchr3_iter};
 
 use super::Unit;
 use crate::detect::Encoding;
+use crate::detect::cursor::Cursor;
 use crate::detect::seek::{self, byte_at, byte_before, run_end, run_start};
 use crate::detect::view::View;
 
 /// The stretches of a text that hold encoded characters, each with some text on either side.
 ///
 /// They come in order, and are of bounded size. Where one had to end for its size, the next
-/// overlaps it by more than any value's length. Settled offsets need no decoding.
-pub fn windows(
-    text: &str,
-    is_settled: impl Fn(usize) -> bool,
-) -> impl Iterator<Item = Range<usize>> {
+/// overlaps it by more than any value's length. Settled fields need no decoding.
+pub fn windows(text: &str, mut cursor: Cursor) -> impl Iterator<Item = Range<usize>> {
     let bytes = text.as_bytes();
     let mut sites = Sites::new(text);
     let mut next_site = move |from| {
         let mut at = sites.next_from(from)?;
-        while is_settled(at) {
-            at = sites.next_from(at + 1)?;
+        while let Some(end) = cursor.settled_to(at) {
+            at = sites.next_from(end)?;
         }
         Some(at)
     };
@@ -134,6 +132,9 @@ impl<'a> Sites<'a> {
 
     fn is_site(&self, at: usize) -> bool {
         let bytes = self.text.as_bytes();
+        if !MAY_START[usize::from(bytes[at])] {
+            return false;
+        }
         let Some(unit) = unit_at(self.text, at) else { return false };
         let after = byte_at(bytes, at + unit.length);
         match (unit.meaning, unit.encoding) {

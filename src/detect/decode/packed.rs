@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use crate::detect::Encoding;
+use crate::detect::cursor::Cursor;
 use crate::detect::seek::{self, byte_at, run_end, run_start};
 
 /// Text that was unpacked from a run, and the way back to the characters that spell it.
@@ -32,24 +33,30 @@ impl Unpacked<'_> {
 }
 
 /// Hands each stretch of text that is packed in `text` to `scan`.
-pub fn unpack(text: &str, mut scan: impl FnMut(&Unpacked)) {
+pub fn unpack(text: &str, cursor: Cursor, mut scan: impl FnMut(&Unpacked)) {
     let bytes = text.as_bytes();
-    let mut from = 0;
+    let mut buffer = Vec::new();
+    let (mut from, mut fields) = (0, cursor);
     while let Some(hump) = seek::hump(bytes, from) {
-        let range = base64_around(bytes, hump);
-        from = range.end;
-        if looks_like_base64(&bytes[range.clone()]) {
-            Run::new(bytes, range, &BASE64).unpack(&mut scan);
-        }
+        from = fields.settled_to(hump).unwrap_or_else(|| {
+            let run = Run::new(bytes, base64_around(bytes, hump), &BASE64);
+            if looks_like_base64(&bytes[run.range.clone()]) {
+                run.unpack(&mut buffer, &mut scan);
+            }
+            run.range.end
+        });
     }
     // Any run that is long enough covers five bytes that start at a multiple of eight.
-    let mut from = 0;
-    while let Some(probe) = bytes.get(from..).and_then(probe_hex) {
-        let range = hex_around(bytes, from + probe);
-        from = range.end.max(from + probe + 1).next_multiple_of(8);
-        if looks_like_hex(&bytes[range.clone()]) {
-            Run::new(bytes, range, &HEX).unpack(&mut scan);
-        }
+    let (mut from, mut fields) = (0, cursor);
+    while let Some(probe) = bytes.get(from..).and_then(probe_hex).map(|probe| from + probe) {
+        let end = fields.settled_to(probe).unwrap_or_else(|| {
+            let run = Run::new(bytes, hex_around(bytes, probe), &HEX);
+            if looks_like_hex(&bytes[run.range.clone()]) {
+                run.unpack(&mut buffer, &mut scan);
+            }
+            run.range.end
+        });
+        from = end.max(probe + 1).next_multiple_of(8);
     }
 }
 
@@ -66,21 +73,29 @@ impl<'a> Run<'a> {
         Self { bytes, range, alphabet, marks: std::cell::OnceCell::new() }
     }
 
-    fn unpack(&self, scan: &mut impl FnMut(&Unpacked)) {
+    fn unpack(&self, decoded: &mut Vec<u8>, scan: &mut impl FnMut(&Unpacked)) {
         let Alphabet { bits, group, encoding, .. } = *self.alphabet;
-        let mut decoded = Vec::with_capacity(self.range.len() * bits / 8);
-        for skipped in 0..if self.range.len() < 2 * SHORTEST_PACKED { 1 } else { group } {
+        // A short run is a whole word, unless a path or a prefix leads up to it.
+        let run = &self.bytes[self.range.clone()];
+        let is_word =
+            run.len() < 16 || (run.len() < 24 && run.iter().all(u8::is_ascii_alphanumeric));
+        for skipped in 0..if is_word { 1 } else { group } {
             decoded.clear();
+            decoded.reserve_exact(run.len() * bits / 8);
             let (mut held, mut count) = (0_u32, 0);
             for (_, digit) in self.digits(self.range.start).skip(skipped) {
                 (held, count) = (held << bits | u32::from(digit), count + bits);
                 if count >= 8 {
                     count -= 8;
-                    decoded.push((held >> count) as u8);
+                    let byte = (held >> count) as u8;
+                    if is_word && is_noise(byte) {
+                        return;
+                    }
+                    decoded.push(byte);
                 }
             }
             let mut is_all_text = false;
-            for (at, text) in readable(&decoded) {
+            for (at, text) in readable(decoded) {
                 scan(&Unpacked { text, encoding, first_bit: skipped * bits + at * 8, run: self });
                 is_all_text = text.len() == decoded.len();
             }
@@ -111,12 +126,16 @@ impl<'a> Run<'a> {
 /// The stretches of some bytes that are too long to be text by chance, with their offsets.
 fn readable(bytes: &[u8]) -> impl Iterator<Item = (usize, &str)> {
     let shortest = SHORTEST_AMID_NOISE.min(bytes.len());
-    let is_noise = |byte: &u8| matches!(byte, 0..=8 | 0xb | 0xc | 0xe..=0x1a | 0x1c..=0x1f | 0x7f);
-    let pieces = bytes.split(is_noise).filter(move |piece| piece.len() >= shortest);
+    let pieces = bytes.split(|&byte| is_noise(byte)).filter(move |piece| piece.len() >= shortest);
     let texts = pieces.flat_map(<[u8]>::utf8_chunks).map(|chunk| chunk.valid());
     texts
         .filter(move |text| text.len() >= shortest.max(1))
         .map(|text| (text.as_ptr().addr() - bytes.as_ptr().addr(), text))
+}
+
+/// Whether a byte is in no text: a control character but white space and escape, or never in UTF-8.
+fn is_noise(byte: u8) -> bool {
+    matches!(byte, 0..=8 | 0xb | 0xc | 0xe..=0x1a | 0x1c..=0x1f | 0x7f | 0xc0 | 0xc1 | 0xf5..)
 }
 
 /// The run of base64 around an offset, with the lines that it is wrapped over.

@@ -15,9 +15,10 @@ use std::ops::Range;
 use self::keywords::Keywords;
 pub use self::password::secrets_in;
 use self::rule::{RULES, Rule, Then};
+use super::cursor::Cursor;
 use super::phone::{self, Plan};
 use super::seek::{self, byte_at, byte_before, run_end};
-use super::{Field, Finding, Verdict, email};
+use super::{Finding, Verdict, email};
 use crate::kind::Kind;
 
 /// The rules for some kinds, arranged by what triggers them.
@@ -49,20 +50,26 @@ impl Rules {
     pub fn find(
         &self,
         text: &str,
-        fields: &[Field],
+        cursor: Cursor,
         regions: &[&'static Plan],
         out: &mut Vec<Finding>,
     ) {
-        email::find(text, out);
-        self.find_by_keyword(text, out);
-        self.find_by_number(text, fields, regions, out);
+        let mut fields = cursor;
+        let signs = memchr::memchr_iter(b'@', text.as_bytes());
+        let signs = signs.filter(|&at| fields.settled_to(at).is_none());
+        out.extend(signs.filter_map(|at| email::around(text, at)));
+        self.find_by_keyword(text, cursor, out);
+        self.find_by_number(text, cursor, regions, out);
     }
 
-    fn find_by_keyword(&self, text: &str, out: &mut Vec<Finding>) {
+    fn find_by_keyword(&self, text: &str, mut cursor: Cursor, out: &mut Vec<Finding>) {
         let bytes = text.as_bytes();
         // Where each trigger may next be tried, so that no stretch is read again and again.
         let mut resumes = Vec::new();
         self.keywords.find(bytes, |at, trigger| {
+            if cursor.settled_to(at).is_some() {
+                return;
+            }
             resumes.resize(RULES.len() + 1, 0);
             let (resume, rule) = match trigger {
                 Trigger::Rule(index) => (&mut resumes[index + 1], Some(&RULES[index])),
@@ -93,7 +100,7 @@ impl Rules {
     fn find_by_number(
         &self,
         text: &str,
-        mut fields: &[Field],
+        mut cursor: Cursor,
         regions: &[&'static Plan],
         out: &mut Vec<Finding>,
     ) {
@@ -101,21 +108,24 @@ impl Rules {
         let mut phones = phone::Search::new(text, regions);
         let mut from = 0;
         while let Some(first) = seek::digit(bytes, from) {
-            while fields.first().is_some_and(|field| field.range.end <= first) {
-                fields = &fields[1..];
-            }
-            let field = fields.first().filter(|field| field.range.start <= first);
-            if let Some(Field { range, verdict: Verdict::Is(..) }) = field {
-                from = range.end;
+            if let Some(end) = cursor.settled_to(first) {
+                from = end;
                 continue;
             }
             from = run_end(bytes, first, |byte| byte.is_ascii_digit());
+            if is_inner_part(bytes, first) {
+                continue;
+            }
+            let field = cursor.field(first);
             // A value ends with its field, whatever the next cell holds.
             let end = field.map_or(text.len(), |field| field.range.end);
             let verdict = field.map(|field| field.verdict);
             let digits = count_digits(&bytes[..end], first, from.min(end));
             let mut found = self.by_rule(&text[..end], first..from.min(end), digits, verdict);
-            if found.is_none() && self.wants_phones && digits >= phone::FEWEST_DIGITS {
+            let is_id = verdict == Some(Verdict::Other)
+                && digits == from - first
+                && byte_before(bytes, first) != b'+';
+            if found.is_none() && self.wants_phones && digits >= phone::FEWEST_DIGITS && !is_id {
                 found = phones.at(first, end, verdict);
             }
             if let Some(found) = found {
@@ -177,6 +187,16 @@ pub fn explain(id: &str) -> Option<&'static str> {
 enum Trigger {
     Rule(usize),
     SpelledEmail,
+}
+
+/// Whether a run of digits can start no value: it is the year of a date, or goes on from other digits.
+fn is_inner_part(bytes: &[u8], first: usize) -> bool {
+    let is_date = matches!(
+        bytes[first..],
+        [b'1' | b'2', b'9' | b'0', _, _, b'-', b'0' | b'1', b'0'..=b'9', b'-', b'0'..=b'3', _, next, ..]
+            if !next.is_ascii_digit() && next != b'-'
+    );
+    is_date || matches!(bytes[..first], [.., b'0'..=b'9', b'-' | b'.'])
 }
 
 /// The digits of the number whose first group is `first..end`, as far as any rule needs them.

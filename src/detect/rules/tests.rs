@@ -23,7 +23,12 @@ fn each_rule_finds_its_examples_and_leaves_its_counter_examples() {
         let rules = Rules::new(&[rule.kind]);
         for example in &cases[..rule.examples.len()] {
             let mut found = Vec::new();
-            rules.find(&example.replace(['«', '»'], ""), &[], &[], &mut found);
+            rules.find(
+                &example.replace(['«', '»'], ""),
+                Cursor::new(&[], &|_| false),
+                &[],
+                &mut found,
+            );
             if found.iter().all(|found| found.rule != rule.id) {
                 wrong.push(format!("{} does not fire on {example:?}", rule.id));
             }
