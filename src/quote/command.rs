@@ -1,5 +1,6 @@
 //! Which arguments of well-known commands are programs themselves, and what each reads as input.
 
+use super::place::is_one_of;
 use super::{Language, Target, guess};
 
 /// What each word of a command is, the command's own name included.
@@ -12,20 +13,13 @@ pub fn arguments(words: &[&[u8]]) -> Vec<Target> {
     targets[start] = Target::Unknown;
     let name = program_name(words[start]);
     let (words, rest) = (&words[start + 1..], &mut targets[start + 1..]);
-    let options_end = words
-        .iter()
-        .position(|word| *word == b"--")
-        .unwrap_or(words.len());
-    let takes_no_options = matches!(
-        &*name,
-        "echo" | "printf" | "[" | "[[" | "test" | "for" | "case"
-    );
+    let options_end = words.iter().position(|word| *word == b"--").unwrap_or(words.len());
+    let takes_no_options =
+        matches!(&*name, "echo" | "printf" | "[" | "[[" | "test" | "for" | "case");
     rest[if takes_no_options { 0 } else { options_end }..].fill(Target::Code(Language::Text));
 
     let after = |is_flag: &dyn Fn(&[u8]) -> bool| -> Vec<usize> {
-        (1..words.len())
-            .filter(|&at| is_flag(words[at - 1]))
-            .collect()
+        (1..words.len()).filter(|&at| is_flag(words[at - 1])).collect()
     };
     let after_any = |flags: &str| after(&|word| is_one_of(word, flags));
     let after_letter = |letters: &[u8]| {
@@ -34,18 +28,13 @@ pub fn arguments(words: &[&[u8]]) -> Vec<Target> {
         )
     };
     let joined = |prefix: &str| -> Vec<usize> {
-        (0..words.len())
-            .filter(|&at| words[at].starts_with(prefix.as_bytes()))
-            .collect()
+        (0..words.len()).filter(|&at| words[at].starts_with(prefix.as_bytes())).collect()
     };
     let (language, programs) = match (&*name, interpreter(&name)) {
         ("sqlite" | "duckdb", _) => {
             let mut programs = operands(words, "-separator -newline -nullvalue -init -cmd -c -s");
             programs.drain(..programs.len().min(1));
-            (
-                Language::StandardSql,
-                [programs, after_any("-cmd -c -s")].concat(),
-            )
+            (Language::StandardSql, [programs, after_any("-cmd -c -s")].concat())
         }
         ("deno", _) => (Language::JavaScript, after_any("eval")),
         (_, Some(Language::Shell)) => (Language::Shell, inline_program(words, b"c", "")),
@@ -54,38 +43,22 @@ pub fn arguments(words: &[&[u8]]) -> Vec<Target> {
             let program = inline_program(words, b"ep", "--eval --print");
             (Language::JavaScript, [program, joined("--eval=")].concat())
         }
-        (_, Some(Language::Other)) => (
-            Language::Other,
-            [after_letter(b"eErc"), after_any("-Command --eval /c /C")].concat(),
-        ),
+        (_, Some(Language::Other)) => {
+            (Language::Other, [after_letter(b"eErc"), after_any("-Command --eval /c /C")].concat())
+        }
         (_, Some(sql)) => {
-            let flags = [
-                after_letter(b"ceqQ"),
-                after_any("--command --execute --query"),
-            ];
-            (
-                sql,
-                [flags.concat(), joined("--command="), joined("--execute=")].concat(),
-            )
+            let flags = [after_letter(b"ceqQ"), after_any("--command --execute --query")];
+            (sql, [flags.concat(), joined("--command="), joined("--execute=")].concat())
         }
         ("su" | "runuser" | "flock" | "script", _) => (Language::Shell, after_any("-c --command")),
         ("curl", _) => {
             let bodies = after_any("-d --data --data-raw").into_iter();
-            (
-                Language::Url,
-                bodies.filter(|&at| guess::is_form(words[at])).collect(),
-            )
+            (Language::Url, bodies.filter(|&at| guess::is_form(words[at])).collect())
         }
         ("eval" | "watch" | "trap", _) => (Language::Shell, (0..words.len()).collect()),
         ("ssh", _) => {
             let operands = operands(words, "-p -i -l -o -F -J -L -R");
-            (
-                Language::Shell,
-                operands
-                    .get(1)
-                    .map_or(0..0, |&first| first..words.len())
-                    .collect(),
-            )
+            (Language::Shell, operands.get(1).map_or(0..0, |&first| first..words.len()).collect())
         }
         ("awk" | "gawk" | "mawk" | "sed" | "jq" | "yq", _) => {
             let mut programs = after_any(if name == "sed" { "-e --expression" } else { "" });
@@ -100,16 +73,12 @@ pub fn arguments(words: &[&[u8]]) -> Vec<Target> {
         ("[[", _) => {
             let operators = after_any("-eq -ne -lt -le -gt -ge");
             let sides = operators.iter().flat_map(|&at| [at.saturating_sub(2), at]);
-            sides
-                .chain(after_any("-v"))
-                .for_each(|at| rest[at] = Target::Filter);
+            sides.chain(after_any("-v")).for_each(|at| rest[at] = Target::Filter);
             return targets;
         }
         ("find", _) => {
             if let Some(&at) = after_any("-exec -execdir -ok").first() {
-                let inner = words[at..]
-                    .iter()
-                    .take_while(|word| !is_one_of(word, "find"));
+                let inner = words[at..].iter().take_while(|word| !is_one_of(word, "find"));
                 let inner = arguments(&inner.copied().collect::<Vec<_>>());
                 rest[at..at + inner.len()].copy_from_slice(&inner);
             }
@@ -117,9 +86,7 @@ pub fn arguments(words: &[&[u8]]) -> Vec<Target> {
         }
         _ => return targets,
     };
-    programs
-        .into_iter()
-        .for_each(|at| rest[at] = Target::Code(language));
+    programs.into_iter().for_each(|at| rest[at] = Target::Code(language));
     targets
 }
 
@@ -131,9 +98,8 @@ pub fn input(words: &[&[u8]]) -> Option<Target> {
         .iter()
         .any(|target| matches!(target, Target::Code(language) if language.is_program()));
     let words = &words[start + 1..];
-    let first = operands(words, INTERPRETER_OPTIONS)
-        .first()
-        .map(|&at| String::from_utf8_lossy(words[at]));
+    let first =
+        operands(words, INTERPRETER_OPTIONS).first().map(|&at| String::from_utf8_lossy(words[at]));
     let reads_input = words.iter().any(|word| is_one_of(word, "- -s /dev/stdin"));
     match (&*name, interpreter(&name)) {
         ("tee", _) => Some(Target::File(Language::of_file(&first?))),
@@ -148,9 +114,7 @@ pub fn input(words: &[&[u8]]) -> Option<Target> {
 
 /// The name of the program that a command runs, without its folder or version.
 pub fn name(words: &[&[u8]]) -> String {
-    program_start(words)
-        .map(|start| program_name(words[start]))
-        .unwrap_or_default()
+    program_start(words).map(|start| program_name(words[start])).unwrap_or_default()
 }
 
 /// The language of an interpreter.
@@ -183,22 +147,13 @@ fn program_start(words: &[&[u8]]) -> Option<usize> {
             && !is_one_of(word, WRAPPERS)
     };
     let known = words.iter().position(is_known);
-    Some(
-        known
-            .or_else(|| words.iter().position(is_operand))
-            .unwrap_or(0),
-    )
+    Some(known.or_else(|| words.iter().position(is_operand)).unwrap_or(0))
 }
 
 fn program_name(word: &[u8]) -> String {
-    let file = word
-        .rsplit(|byte| b"/\\".contains(byte))
-        .next()
-        .unwrap_or_default();
+    let file = word.rsplit(|byte| b"/\\".contains(byte)).next().unwrap_or_default();
     let name = String::from_utf8_lossy(file).to_lowercase();
-    name.trim_end_matches(".exe")
-        .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
-        .into()
+    name.trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').into()
 }
 
 /// The first operand, if an option before it says that it is the program: one of `names`, or a group
@@ -210,9 +165,7 @@ fn inline_program(words: &[&[u8]], letters: &[u8], names: &str) -> Vec<usize> {
         _ => false,
     };
     let first = operands(words, INTERPRETER_OPTIONS).into_iter().take(1);
-    first
-        .filter(|&first| words[..first].iter().any(announces))
-        .collect()
+    first.filter(|&first| words[..first].iter().any(announces)).collect()
 }
 
 /// The words that are neither options nor the values of the options in `with_value`.
@@ -230,12 +183,6 @@ fn operands(words: &[&[u8]], with_value: &str) -> Vec<usize> {
         };
     }
     operands
-}
-
-fn is_one_of(word: &[u8], words: &str) -> bool {
-    words
-        .split_whitespace()
-        .any(|other| other.as_bytes() == word)
 }
 
 /// Those that take a value.

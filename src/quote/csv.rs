@@ -18,9 +18,7 @@ pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
             scan.claim(text, opening + 1..end, Place::Quoted);
             at = (end + 1).min(text.len());
         }
-        let end = skip(text, at, |byte| {
-            byte != separator && byte != b'\n' && byte != b'\r'
-        });
+        let end = skip(text, at, |byte| byte != separator && byte != b'\n' && byte != b'\r');
         let place = match target.is_fragment() {
             true if is_first && text[at..end].ends_with(b"\"") => Place::Quoted,
             true if found.is_none() => Place::Unknown,
@@ -64,11 +62,7 @@ impl place::Place for Place {
     }
 
     fn other_quotes(&self) -> Vec<(&'static str, Self)> {
-        if matches!(self, Self::Bare(_)) {
-            vec![("\"", Self::Quoted)]
-        } else {
-            Vec::new()
-        }
+        if matches!(self, Self::Bare(_)) { vec![("\"", Self::Quoted)] } else { Vec::new() }
     }
 }
 
@@ -82,30 +76,18 @@ fn separator(text: &[u8]) -> Option<u8> {
             is_quoted ^= byte == b'"';
             count += usize::from(byte == separator && !is_quoted);
             if byte == b'\n' && count > 0 {
-                *lines_by_count
-                    .entry(std::mem::take(&mut count))
-                    .or_default() += 1;
+                *lines_by_count.entry(std::mem::take(&mut count)).or_default() += 1;
             }
         }
-        lines_by_count
-            .into_iter()
-            .map(|(count, lines)| (lines, count))
-            .max()
+        lines_by_count.into_iter().map(|(count, lines)| (lines, count)).max()
     };
-    let candidates = b",|;\t"
-        .iter()
-        .filter_map(|&separator| Some((votes(separator)?, separator)));
-    candidates
-        .max_by_key(|&(votes, _)| votes)
-        .map(|(_, separator)| separator)
+    let candidates = b",|;\t".iter().filter_map(|&separator| Some((votes(separator)?, separator)));
+    candidates.max_by_key(|&(votes, _)| votes).map(|(_, separator)| separator)
 }
 
 /// What a spreadsheet would call or run. A phone number with a plus is neither.
 fn is_formula(value: &str) -> bool {
-    let calls = value
-        .as_bytes()
-        .windows(2)
-        .any(|it| it[0].is_ascii_alphabetic() && it[1] == b'(');
+    let calls = value.as_bytes().windows(2).any(|it| it[0].is_ascii_alphabetic() && it[1] == b'(');
     value.trim_start().starts_with(['=', '+', '-', '@']) && (calls || value.contains('|'))
 }
 

@@ -25,11 +25,8 @@ pub fn find<P>(
     let mut reader = Reader::default();
     reader.read(&tokens);
     let mentions = |word: &&str| find_bytes(text, 0, word.as_bytes()).is_some();
-    let program = Program {
-        host,
-        sql: guess::dialect(text),
-        has_shell: SHELLS.iter().any(mentions),
-    };
+    let program =
+        Program { host, sql: guess::dialect(text), has_shell: SHELLS.iter().any(mentions) };
     for (list, call) in &reader.lists {
         let words: Vec<&[u8]> = list.iter().map(|item| reader.word_of(item)).collect();
         if program.sink(*call) != Sink::Is(Language::Shell) && !program.has_shell {
@@ -44,23 +41,13 @@ pub fn find<P>(
         }
     }
     let mut formatted = HashMap::new();
-    for text in reader
-        .texts
-        .into_iter()
-        .filter(|text| !text.decoded.marks.is_empty())
-    {
+    for text in reader.texts.into_iter().filter(|text| !text.decoded.marks.is_empty()) {
         if !text.doubled.is_empty() {
             formatted.extend(text.decoded.marks.iter().map(|&mark| (mark, text.doubled)));
         }
         let uses = reader.uses.get(text.context.variable).into_iter().flatten();
-        let sinks = [&text.context.call]
-            .into_iter()
-            .chain(uses)
-            .map(|call| program.sink(*call));
-        let sink = sinks
-            .into_iter()
-            .find(|sink| *sink != Sink::Unknown)
-            .unwrap_or(Sink::Unknown);
+        let sinks = [&text.context.call].into_iter().chain(uses).map(|call| program.sink(*call));
+        let sink = sinks.into_iter().find(|sink| *sink != Sink::Unknown).unwrap_or(Sink::Unknown);
         let target = match text.as_argument {
             Some(Target::Word) => {
                 guess::content(&text.decoded.text, program.sql).or(text.as_argument)
@@ -133,9 +120,7 @@ impl Program {
 
     fn target(&self, text: &[u8], sink: Sink, variable: &[u8]) -> Option<Target> {
         let variable = String::from_utf8_lossy(variable).to_lowercase();
-        let is_named = ["sql", "query", "where", "clause"]
-            .iter()
-            .any(|it| variable.contains(it));
+        let is_named = ["sql", "query", "where", "clause"].iter().any(|it| variable.contains(it));
         let is_query = sink == Sink::Query || is_named || variable.starts_with("cond");
         let language = match (sink, guess::content(text, self.sql)) {
             (Sink::Is(Language::Json), _) if !text.contains(&b'"') => return None,
@@ -263,18 +248,10 @@ impl<'a> Reader<'a> {
         let index = *frame.open.get_or_insert_with(|| {
             let mut context = frame.context;
             if let Some(Token::Word(name @ (b"sql" | b"$"))) = before.last() {
-                context.call = Call {
-                    receiver: TAG,
-                    name,
-                };
+                context.call = Call { receiver: TAG, name };
             }
             let decoded = Decoded::default();
-            self.texts.push(Text {
-                decoded,
-                context,
-                as_argument: None,
-                doubled: &[],
-            });
+            self.texts.push(Text { decoded, context, as_argument: None, doubled: &[] });
             self.texts.len() - 1
         });
         frame.current = Some(Item::Text(index));
@@ -296,15 +273,9 @@ impl<'a> Frame<'a> {
     fn enter(&self, bracket: u8, before: &[Token<'a>]) -> Self {
         let call = match (bracket, before) {
             (b'(', [.., Token::Word(b"text" | b"dedent")]) => None,
-            (
-                b'(',
-                [
-                    ..,
-                    Token::Word(receiver),
-                    Token::Sign(b'.'),
-                    Token::Word(name),
-                ],
-            ) => Some(Call { receiver, name }),
+            (b'(', [.., Token::Word(receiver), Token::Sign(b'.'), Token::Word(name)]) => {
+                Some(Call { receiver, name })
+            }
             (
                 b'(',
                 [
@@ -314,63 +285,37 @@ impl<'a> Frame<'a> {
                     Token::Sign(b'.'),
                     Token::Word(name),
                 ],
-            ) if module.text.ends_with(b"child_process") => Some(Call {
-                receiver: b"child_process",
-                name,
-            }),
-            (b'(', [.., Token::Sign(b'.'), Token::Word(name)]) => Some(Call {
-                receiver: b"x",
-                name,
-            }),
-            (b'(', [.., Token::Word(name)]) => Some(Call {
-                receiver: b"",
-                name,
-            }),
+            ) if module.text.ends_with(b"child_process") => {
+                Some(Call { receiver: b"child_process", name })
+            }
+            (b'(', [.., Token::Sign(b'.'), Token::Word(name)]) => {
+                Some(Call { receiver: b"x", name })
+            }
+            (b'(', [.., Token::Word(name)]) => Some(Call { receiver: b"", name }),
             (b'(', _) => None,
             _ => {
-                return Self {
-                    owner: self.owner,
-                    ..Self::default()
-                };
+                return Self { owner: self.owner, ..Self::default() };
             }
         };
-        let context = call.map_or(self.context, |call| Context {
-            call,
-            variable: b"",
-        });
-        Self {
-            context,
-            owner: call.unwrap_or_default(),
-            ..Self::default()
-        }
+        let context = call.map_or(self.context, |call| Context { call, variable: b"" });
+        Self { context, owner: call.unwrap_or_default(), ..Self::default() }
     }
 
     fn separate(&mut self, sign: u8, before: &[Token<'a>]) {
         self.open = None;
         match (sign, before) {
             (b',', _) => {
-                self.items
-                    .push(self.current.take().unwrap_or(Item::Name(b"")));
+                self.items.push(self.current.take().unwrap_or(Item::Name(b"")));
                 self.context = Context::default();
             }
             (b';' | b'%', _) | (b'=', [.., Token::Sign(b'=' | b'!')]) => {
                 self.context = Context::default()
             }
-            (
-                b'=',
-                [
-                    ..,
-                    Token::Word(name),
-                    Token::Sign(b':'),
-                    Token::Word(b"str" | b"string"),
-                ],
-            )
+            (b'=', [.., Token::Word(name), Token::Sign(b':'), Token::Word(b"str" | b"string")])
             | (b'=', [.., Token::Word(name), Token::Sign(b'+')])
             | (b'=' | b':', [.., Token::Word(name)]) => self.context.variable = name,
             (b':', [.., Token::String(key)]) => {
-                let known = [&b"sql"[..], b"query"]
-                    .into_iter()
-                    .find(|name| *name == key.text);
+                let known = [&b"sql"[..], b"query"].into_iter().find(|name| *name == key.text);
                 self.context.variable = known.unwrap_or_default();
             }
             _ => {}
@@ -382,24 +327,13 @@ impl<'a> Frame<'a> {
 fn doubled_by(after: &[Token<'_>]) -> Option<&'static [char]> {
     match after {
         [Token::Sign(b'%'), ..] => Some(&['%']),
-        [
-            Token::Sign(b'.'),
-            Token::Word(b"format" | b"format_map"),
-            ..,
-        ] => Some(&['{', '}']),
+        [Token::Sign(b'.'), Token::Word(b"format" | b"format_map"), ..] => Some(&['{', '}']),
         _ => None,
     }
 }
 
 /// A program that names none of these cannot start a shell.
-const SHELLS: [&str; 6] = [
-    "subprocess",
-    "os.system",
-    "popen",
-    "child_process",
-    "pexpect",
-    "execa",
-];
+const SHELLS: [&str; 6] = ["subprocess", "os.system", "popen", "child_process", "pexpect", "execa"];
 
 /// The receiver of a call that is a template's tag.
 const TAG: &[u8] = b"`";

@@ -13,10 +13,9 @@ pub fn scan(text: &[u8]) -> Scan<Place> {
         if text.get(sign) == Some(&b'=') {
             let start = skip(text, sign + 1, |byte| byte == b' ' || byte == b'\t');
             let quoted = match text.get(start) {
-                Some(b'"') => Some((
-                    skip_escaped(text, start + 1, |it| it[0] == b'"'),
-                    Place::Double,
-                )),
+                Some(b'"') => {
+                    Some((skip_escaped(text, start + 1, |it| it[0] == b'"'), Place::Double))
+                }
                 Some(b'\'') => Some((skip(text, start + 1, |byte| byte != b'\''), Place::Single)),
                 _ => None,
             };
@@ -75,11 +74,7 @@ impl place::Place for Place {
                 let one_line = escaped.replace('\n', "\\n").replace('\r', "\\r");
                 let was_one_line = site.raw.is_some_and(|raw| raw.text == one_line);
                 let has_lone_return = value.replace("\r\n", "").contains('\r');
-                Ok(if was_one_line || has_lone_return {
-                    one_line
-                } else {
-                    escaped
-                })
+                Ok(if was_one_line || has_lone_return { one_line } else { escaped })
             }
         }
     }

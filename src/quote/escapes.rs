@@ -29,11 +29,7 @@ impl Escapes {
     /// The same for a literal that may span lines, where a file's own line breaks are kept.
     pub fn spell_lines(self, value: &str, special: &str, site: &Site<'_>) -> Spelling {
         let has_lone_return = value.replace("\r\n", "").contains('\r');
-        let kept: &[char] = if site.stored && !has_lone_return {
-            &['\n', '\r', '\t']
-        } else {
-            &[]
-        };
+        let kept: &[char] = if site.stored && !has_lone_return { &['\n', '\r', '\t'] } else { &[] };
         self.spell_keeping(value, special, kept, site)
     }
 
@@ -47,17 +43,13 @@ impl Escapes {
             at = match (self.read(&text[escape..]), &text[escape..]) {
                 (Some((bytes, length)), _) => {
                     // A byte that is no text could be taken for a mark.
-                    decoded
-                        .text
-                        .extend_from_slice(String::from_utf8_lossy(&bytes).as_bytes());
+                    decoded.text.extend_from_slice(String::from_utf8_lossy(&bytes).as_bytes());
                     escape + length
                 }
                 (None, [_, b'\n', ..]) => escape + 2,
                 (None, []) => escape,
                 (None, _) => {
-                    decoded
-                        .text
-                        .extend((self != Self::JavaScript).then_some(b'\\'));
+                    decoded.text.extend((self != Self::JavaScript).then_some(b'\\'));
                     escape + 1
                 }
             };
@@ -81,10 +73,8 @@ impl Escapes {
     }
 
     fn spell_keeping(self, value: &str, special: &str, kept: &[char], site: &Site<'_>) -> Spelling {
-        let means_value = |raw: &String| {
-            self.meaning(raw, special)
-                .is_some_and(|it| it == value.as_bytes())
-        };
+        let means_value =
+            |raw: &String| self.meaning(raw, special).is_some_and(|it| it == value.as_bytes());
         let raw = site.raw.and_then(|raw| {
             let returns =
                 site.stored && raw.same_place && self.meaning(raw.text, special).is_some();
@@ -94,11 +84,7 @@ impl Escapes {
             outer.or_else(|| inner().filter(means_value))
         });
         let spelling = raw.unwrap_or_else(|| self.encode(value, special, kept));
-        if joins_escape(site.before, &spelling) {
-            Err(shape::AFTER_ESCAPE)
-        } else {
-            Ok(spelling)
-        }
+        if joins_escape(site.before, &spelling) { Err(shape::AFTER_ESCAPE) } else { Ok(spelling) }
     }
 
     fn encode(self, value: &str, special: &str, kept: &[char]) -> String {
@@ -124,19 +110,14 @@ impl Escapes {
 
     pub fn must_encode(self, c: char) -> bool {
         c.is_control()
-            || matches!(
-                c,
-                '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
-            )
+            || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
             || (self == Self::PythonBytes && !c.is_ascii())
     }
 
     /// Reads the escape that `text` starts with: its meaning, and its length.
     fn read(self, text: &[u8]) -> Option<(Vec<u8>, usize)> {
         let number = |digits: Range<usize>, radix| {
-            let digits = text
-                .get(digits)
-                .filter(|it| it.iter().all(u8::is_ascii_hexdigit))?;
+            let digits = text.get(digits).filter(|it| it.iter().all(u8::is_ascii_hexdigit))?;
             u32::from_str_radix(std::str::from_utf8(digits).ok()?, radix).ok()
         };
         let character = |code, length| Some((char::from_u32(code)?.to_string().into(), length));
@@ -144,9 +125,7 @@ impl Escapes {
             Self::PythonBytes | Self::AnsiC => Some((vec![u8::try_from(code).ok()?], length)),
             _ => character(code, length),
         };
-        let &letter = text
-            .get(1)
-            .filter(|letter| self.letters().contains(letter))?;
+        let &letter = text.get(1).filter(|letter| self.letters().contains(letter))?;
         match letter {
             b'x' => unit(number(2..4, 16)?, 4),
             b'0'..=b'3' => unit(number(1..4, 8)?, 4),
@@ -195,11 +174,7 @@ pub fn could_close_triple(value: &str, quote: u8, site: &Site<'_>) -> bool {
 
 /// Whether `before` ends in an unfinished escape that would take in the start of `spelling`.
 fn joins_escape(before: &[u8], spelling: &str) -> bool {
-    let tail = before
-        .iter()
-        .rev()
-        .take(9)
-        .take_while(|b| b.is_ascii_alphanumeric() || **b == b'{');
+    let tail = before.iter().rev().take(9).take_while(|b| b.is_ascii_alphanumeric() || **b == b'{');
     let (head, tail) = before.split_at(before.len() - tail.count());
     if !ends_in_backslash(head) {
         return false;

@@ -57,10 +57,8 @@ pub fn language(code: &[u8]) -> Option<Language> {
 
 /// Starts like the body of a web form: `name=…`.
 pub fn is_form(text: &[u8]) -> bool {
-    let name = text
-        .iter()
-        .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_')
-        .count();
+    let name =
+        text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
     name > 0 && text.get(name) == Some(&b'=')
 }
 
@@ -77,9 +75,7 @@ pub fn starts_as_sql(text: &[u8]) -> bool {
 /// Starts like `name = '…'`, which SQL, pandas and many filters share.
 pub fn is_condition(text: &[u8]) -> bool {
     static CONDITION: LazyLock<Regex> = LazyLock::new(|| {
-        compile(&format!(
-            r#"(?i)^[\s(~]*(not\s+)?({COMPARISON}|[\w`]+\.(str\.\w+|isin)\()"#
-        ))
+        compile(&format!(r#"(?i)^[\s(~]*(not\s+)?({COMPARISON}|[\w`]+\.(str\.\w+|isin)\()"#))
     });
     CONDITION.is_match(text)
 }

@@ -27,15 +27,8 @@ pub fn scan(text: &[u8]) -> Scan<Place> {
                 let end = find(&lower, body, b"</script").unwrap_or(text.len());
                 scan.claim(text, body..end, Place::Verbatim);
                 let is_json = find(&lower[..body], open, b"json").is_some();
-                let language = if is_json {
-                    Language::Json
-                } else {
-                    Language::JavaScript
-                };
-                scan.nest(
-                    Decoded::verbatim(text, body..end),
-                    Some(Target::File(language)),
-                );
+                let language = if is_json { Language::Json } else { Language::JavaScript };
+                scan.nest(Decoded::verbatim(text, body..end), Some(Target::File(language)));
                 end
             }
             // As in `Ann <[EMAIL_1]>`.
@@ -106,13 +99,8 @@ fn tag(text: &[u8], mut at: usize, scan: &mut Scan<Place>) -> usize {
         };
         let end = skip(text, next + 1, |byte| byte != quote);
         scan.claim(text, next + 1..end, Place::Attribute(quote));
-        let name = text[at..next]
-            .rsplit(u8::is_ascii_whitespace)
-            .next()
-            .unwrap_or_default();
-        let is_handler = name
-            .get(..2)
-            .is_some_and(|start| start.eq_ignore_ascii_case(b"on"));
+        let name = text[at..next].rsplit(u8::is_ascii_whitespace).next().unwrap_or_default();
+        let is_handler = name.get(..2).is_some_and(|start| start.eq_ignore_ascii_case(b"on"));
         let script = is_handler.then_some(Target::File(Language::JavaScript));
         scan.nest(Decoded::verbatim(text, next + 1..end), script);
         at = (end + 1).min(text.len());
@@ -125,12 +113,8 @@ fn has_references(raw: &str, value: &str) -> bool {
     let matches = value.chars().all(|c| {
         let reference = rest.strip_prefix('&').and_then(|it| it.split_once(';'));
         let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '#');
-        let next = reference
-            .filter(|(name, _)| is_name(name))
-            .map(|(_, after)| after);
-        next.or_else(|| rest.strip_prefix(c))
-            .map(|next| rest = next)
-            .is_some()
+        let next = reference.filter(|(name, _)| is_name(name)).map(|(_, after)| after);
+        next.or_else(|| rest.strip_prefix(c)).map(|next| rest = next).is_some()
     });
     matches && rest.is_empty()
 }

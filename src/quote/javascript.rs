@@ -3,23 +3,13 @@
 use super::embedded::{self, Token};
 use super::escapes::Escapes;
 use super::place::{self, DEEPEST, Decoded, MARK, Scan, Site, Spelling};
-use super::place::{find, is_word_byte, line_end, skip, skip_escaped};
+use super::place::{find, is_one_of, is_word_byte, line_end, skip, skip_escaped};
 use super::{Language, html, shape};
 
 pub fn scan(text: &[u8]) -> Scan<Place> {
-    let at = if text.starts_with(b"#!") {
-        line_end(text, 0)
-    } else {
-        0
-    };
-    let mut lexer = Lexer {
-        text,
-        at,
-        scan: Scan::new(),
-        tokens: Vec::new(),
-        depth: 0,
-        no_regex_before: 0,
-    };
+    let at = if text.starts_with(b"#!") { line_end(text, 0) } else { 0 };
+    let mut lexer =
+        Lexer { text, at, scan: Scan::new(), tokens: Vec::new(), depth: 0, no_regex_before: 0 };
     let tokens = lexer.code();
     lexer.tokens.extend(tokens);
     embedded::find(text, Language::JavaScript, lexer.tokens, &mut lexer.scan);
@@ -57,10 +47,7 @@ impl place::Place for Place {
             }
             Self::RawTemplate => {
                 let closes = value.contains(['`', '\r']) || value.ends_with('\\');
-                match (
-                    closes || opens_field || ends_opening,
-                    site.follows_backslash(),
-                ) {
+                match (closes || opens_field || ends_opening, site.follows_backslash()) {
                     (_, true) => shape::only_if(shape::is_name(value), value, shape::AFTER_ESCAPE),
                     (false, _) => Ok(value.to_owned()),
                     (true, _) => Ok(format!("${{{}}}", serde_json::Value::from(value))),
@@ -120,8 +107,7 @@ impl<'a> Lexer<'a> {
                 }
                 b'\'' | b'"' if previous == b'=' && tags.last() == Some(&braces) => {
                     self.at = skip(text, self.at, |other| other != byte) + 1;
-                    self.scan
-                        .claim(text, start + 1..self.at - 1, Place::Attribute(byte));
+                    self.scan.claim(text, start + 1..self.at - 1, Place::Attribute(byte));
                     Token::Word(b"attribute")
                 }
                 // Straight after a word, it is an apostrophe in the text of a JSX element.
@@ -135,8 +121,7 @@ impl<'a> Lexer<'a> {
                 }
                 _ => Token::Sign(byte),
             };
-            let is_one_of =
-                |word: &[u8], words: &str| words.split(' ').any(|it| it.as_bytes() == word);
+
             wants_operand = match token {
                 Token::Word(word) => previous != b'.' && is_one_of(word, BEFORE_OPERAND),
                 Token::String(_) | Token::Sign(b']' | MARK) => false,
@@ -171,10 +156,7 @@ impl<'a> Lexer<'a> {
         let text = self.text;
         if text[start + 1] == b'/' {
             let ends = |at: &usize| {
-                matches!(
-                    text[*at..],
-                    [b'\n' | b'\r', ..] | [0xE2, 0x80, 0xA8 | 0xA9, ..]
-                )
+                matches!(text[*at..], [b'\n' | b'\r', ..] | [0xE2, 0x80, 0xA8 | 0xA9, ..])
             };
             self.at = (start..text.len()).find(ends).unwrap_or(text.len());
             return self.scan.claim(text, start..self.at, Place::LineComment);
@@ -190,9 +172,7 @@ impl<'a> Lexer<'a> {
         let quote = if text[open] == b'"' { "\"" } else { "'" };
         let mut end = open;
         loop {
-            end = skip_escaped(text, end + 1, |rest| {
-                rest[0] == text[open] || rest[0] == b'\n'
-            });
+            end = skip_escaped(text, end + 1, |rest| rest[0] == text[open] || rest[0] == b'\n');
             if !text[..end].ends_with(b"\\\r") || end == text.len() {
                 break;
             }
@@ -214,9 +194,7 @@ impl<'a> Lexer<'a> {
         let mut decoded = Decoded::default();
         while self.depth < DEEPEST {
             let start = self.at;
-            let end = skip_escaped(text, start, |rest| {
-                rest[0] == b'`' || rest.starts_with(b"${")
-            });
+            let end = skip_escaped(text, start, |rest| rest[0] == b'`' || rest.starts_with(b"${"));
             let Some(&ending) = text.get(end) else { break };
             if is_raw {
                 self.scan.claim(text, start..end, Place::RawTemplate);

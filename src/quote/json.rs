@@ -18,10 +18,7 @@ pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
                     let mut decoded = Decoded::default();
                     Escapes::Json.decode(text, at..end, &mut decoded);
                     let inner = guess::content(&decoded.text, Language::Sql);
-                    scan.nest(
-                        decoded,
-                        inner.filter(|inner| inner.language() == Language::Json),
-                    );
+                    scan.nest(decoded, inner.filter(|inner| inner.language() == Language::Json));
                 }
                 at = end + 1;
             }
@@ -38,11 +35,7 @@ pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
                 let key = text[..start].trim_ascii_end().strip_suffix(b":");
                 let follows_key = key.is_some_and(|key| key.ends_with(b"\""));
                 let is_bare = follows_key || !(target.is_fragment() || text.trim_ascii() == [MARK]);
-                scan.claim(
-                    text,
-                    start..at,
-                    if is_bare { Place::Bare } else { Place::String },
-                );
+                scan.claim(text, start..at, if is_bare { Place::Bare } else { Place::String });
             }
             _ => {}
         }
@@ -52,12 +45,8 @@ pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
 
 /// Whether the mark at `at` is a whole string, and not a key.
 pub fn is_value(text: &[u8], at: usize) -> bool {
-    let before = text[..at]
-        .strip_suffix(b"\"")
-        .map(|before| before.trim_ascii_end().last());
-    let after = text[at + 1..]
-        .strip_prefix(b"\"")
-        .map(|after| after.trim_ascii_start().first());
+    let before = text[..at].strip_suffix(b"\"").map(|before| before.trim_ascii_end().last());
+    let after = text[at + 1..].strip_prefix(b"\"").map(|after| after.trim_ascii_start().first());
     matches!(before, Some(None | Some(b':' | b',' | b'[')))
         && matches!(after, Some(None | Some(b',' | b']' | b'}' | b'/')))
 }

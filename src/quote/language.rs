@@ -42,12 +42,7 @@ pub enum Language {
 impl Language {
     /// The language of a file, by its name. Unknown kinds of file are text.
     pub(super) fn of_file(path: &str) -> Self {
-        let name = path
-            .trim()
-            .rsplit(['/', '\\'])
-            .next()
-            .unwrap_or_default()
-            .to_lowercase();
+        let name = path.trim().rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
         let extension = name.rsplit('.').next().unwrap_or_default();
         match extension {
             "bashrc" | "zshrc" | "profile" | "bash_profile" | "envrc" => Self::Shell,
@@ -61,11 +56,7 @@ impl Language {
     }
 
     pub(super) fn is_program(self) -> bool {
-        self.is_sql()
-            || matches!(
-                self,
-                Self::Python | Self::JavaScript | Self::Shell | Self::Other
-            )
+        self.is_sql() || matches!(self, Self::Python | Self::JavaScript | Self::Shell | Self::Other)
     }
 
     pub(super) fn is_sql(self) -> bool {
@@ -87,19 +78,13 @@ impl FromStr for Language {
 impl fmt::Display for Language {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names = NAMES.iter().find(|(language, _)| language == self);
-        f.pad(
-            names
-                .and_then(|(_, names)| names.split(' ').next())
-                .unwrap_or_default(),
-        )
+        f.pad(names.and_then(|(_, names)| names.split(' ').next()).unwrap_or_default())
     }
 }
 
 impl<'de> serde::Deserialize<'de> for Language {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?
-            .parse()
-            .map_err(serde::de::Error::custom)
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
 }
 
@@ -114,29 +99,20 @@ pub struct UnknownLanguage;
 
 /// Names and file extensions. The first of each is the one shown.
 const NAMES: [(Language, &str); 15] = [
-    (
-        Language::Python,
-        "python python3 py pyi pyw ipython jupyter pandas",
-    ),
+    (Language::Python, "python python3 py pyi pyw ipython jupyter pandas"),
     (
         Language::JavaScript,
         "javascript typescript js ts mjs cjs mts cts jsx tsx node nodejs deno bun \
          javascriptreact typescriptreact",
     ),
-    (
-        Language::Shell,
-        "shell shellscript sh bash zsh dash ksh ash",
-    ),
+    (Language::Shell, "shell shellscript sh bash zsh dash ksh ash"),
     (Language::Sql, "sql"),
     (
         Language::StandardSql,
         "standard-sql sqlite sqlite3 postgres postgresql psql pgsql duckdb motherduck mssql tsql \
          oracle",
     ),
-    (
-        Language::MySql,
-        "mysql mariadb snowflake clickhouse bigquery redshift databricks",
-    ),
+    (Language::MySql, "mysql mariadb snowflake clickhouse bigquery redshift databricks"),
     (Language::Url, "url uri"),
     (Language::Json, "json jsonl ndjson jsonc"),
     (Language::Csv, "csv tsv psv"),

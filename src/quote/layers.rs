@@ -53,13 +53,7 @@ struct Layer<'a> {
 impl<'a> Layer<'a> {
     fn new(text: &'a [u8], target: Target, drafts: Vec<usize>, depth: usize) -> Self {
         let marks = memchr::memchr_iter(MARK, text).zip(drafts).collect();
-        Self {
-            text,
-            target,
-            marks,
-            depth,
-            requotes: Vec::new(),
-        }
+        Self { text, target, marks, depth, requotes: Vec::new() }
     }
 
     fn spell(&mut self, drafts: &mut [Draft<'_>]) {
@@ -72,11 +66,7 @@ impl<'a> Layer<'a> {
         }
         if self.target.runs() && language.is_program() && is_only_marks(text) {
             return self.update_all(drafts, |value, _| {
-                shape::only_if(
-                    value.bytes().all(|byte| byte.is_ascii_digit()),
-                    value,
-                    AS_PROGRAM,
-                )
+                shape::only_if(value.bytes().all(|byte| byte.is_ascii_digit()), value, AS_PROGRAM)
             });
         }
         if self.depth > MOST_LAYERS {
@@ -110,18 +100,12 @@ impl<'a> Layer<'a> {
     fn apply<P: Place>(&mut self, scan: Scan<P>, drafts: &mut [Draft<'_>]) {
         if scan.unfinished && self.target.is_fragment() {
             let literals = other::scan(self.text, self.target).literals;
-            return literals
-                .iter()
-                .for_each(|literal| self.spell_literal(literal, drafts));
+            return literals.iter().for_each(|literal| self.spell_literal(literal, drafts));
         }
         for (inner, target) in &scan.inner {
             let owners = inner.marks.iter().flat_map(|&at| self.marks_in(at..at + 1));
             let owners = owners.map(|&(_, draft)| draft).collect();
-            let target = if self.target.runs() {
-                *target
-            } else {
-                target.stored()
-            };
+            let target = if self.target.runs() { *target } else { target.stored() };
             Layer::new(&inner.text, target, owners, self.depth + 1).spell(drafts);
         }
         let mut in_code: HashSet<usize> = self.marks.iter().map(|&(at, _)| at).collect();
@@ -134,20 +118,14 @@ impl<'a> Layer<'a> {
                 }
             }
         }
-        let bare: Vec<_> = self
-            .marks
-            .iter()
-            .filter(|(at, _)| in_code.contains(at))
-            .collect();
+        let bare: Vec<_> = self.marks.iter().filter(|(at, _)| in_code.contains(at)).collect();
         expressions.extend(bare.iter().copied());
         self.find_own(&expressions, drafts);
         for &&(at, draft) in &bare {
             let raw = drafts[draft].raw;
             drafts[draft].update(|value| self.spell_bare(value, at, raw));
         }
-        scan.literals
-            .iter()
-            .for_each(|literal| self.spell_literal(literal, drafts));
+        scan.literals.iter().for_each(|literal| self.spell_literal(literal, drafts));
     }
 
     /// A placeholder is the code's own as a subscript, or as a list of a name that the code uses.
@@ -170,30 +148,19 @@ impl<'a> Layer<'a> {
 
     fn spell_bare(&self, value: &str, at: usize, raw: Option<Raw<'_>>) -> Spelling {
         if self.target.is_fragment() {
-            let site = Site {
-                raw,
-                ..self.site(&(at..at + 1), at)
-            };
+            let site = Site { raw, ..self.site(&(at..at + 1), at) };
             return other::Place::Fragment.spell(value, &site);
         }
         let previous = self.text[..at].trim_ascii_end().last();
         let is_operand = previous.is_none_or(|byte| b"=(,[+".contains(byte));
         // The text of a JSX element is the one place where a program holds bare words.
         let is_markup = self.target == Target::File(Language::JavaScript) && !is_operand;
-        let harmless = if is_markup {
-            shape::is_name(value)
-        } else {
-            shape::is_word(value)
-        };
+        let harmless = if is_markup { shape::is_name(value) } else { shape::is_word(value) };
         shape::only_if(harmless && !self.target.runs(), value, OUTSIDE)
     }
 
     fn spell_literal<P: Place>(&mut self, literal: &Literal<P>, drafts: &mut [Draft<'_>]) {
-        let Literal {
-            body,
-            quote_width,
-            place,
-        } = literal;
+        let Literal { body, quote_width, place } = literal;
         let marks = self.marks_in(body.clone()).to_vec();
         if let [(at, only)] = marks[..]
             && body.len() == 1
@@ -206,21 +173,10 @@ impl<'a> Layer<'a> {
 
         let attempt = |place: &P| -> Vec<Option<Spelling>> {
             let spell = |&(at, draft): &(usize, usize)| {
-                let Draft {
-                    outcome: Outcome::Spelled(value),
-                    raw,
-                    ..
-                } = &drafts[draft]
-                else {
+                let Draft { outcome: Outcome::Spelled(value), raw, .. } = &drafts[draft] else {
                     return None;
                 };
-                Some(place.spell(
-                    value,
-                    &Site {
-                        raw: *raw,
-                        ..self.site(body, at)
-                    },
-                ))
+                Some(place.spell(value, &Site { raw: *raw, ..self.site(body, at) }))
             };
             marks.iter().map(spell).collect()
         };
@@ -233,10 +189,7 @@ impl<'a> Layer<'a> {
                 let is_special = |byte: &u8| quote.as_bytes().contains(byte) || *byte == b'\\';
                 !self.text[body.clone()].iter().any(is_special)
             };
-            let others = place
-                .other_quotes()
-                .into_iter()
-                .filter(|(quote, _)| holds(quote));
+            let others = place.other_quotes().into_iter().filter(|(quote, _)| holds(quote));
             let mut attempts = others.map(|(quote, place)| (quote, attempt(&place)));
             if let Some((quote, requoted)) = attempts.find(|(_, spellings)| fits(spellings)) {
                 spellings = requoted;
@@ -261,9 +214,7 @@ impl<'a> Layer<'a> {
         for &(at, draft) in &self.marks {
             let Draft {
                 number: true,
-                raw: Some(Raw {
-                    same_place: true, ..
-                }),
+                raw: Some(Raw { same_place: true, .. }),
                 outcome: Outcome::Spelled(value),
                 ..
             } = &drafts[draft]
@@ -283,21 +234,9 @@ impl<'a> Layer<'a> {
         }
     }
 
-    fn requote<P>(
-        &mut self,
-        Literal {
-            body, quote_width, ..
-        }: &Literal<P>,
-        quote: &'static str,
-    ) {
-        self.requotes.push(Requote {
-            range: body.start - quote_width..body.start,
-            quote,
-        });
-        self.requotes.push(Requote {
-            range: body.end..body.end + quote_width,
-            quote,
-        });
+    fn requote<P>(&mut self, Literal { body, quote_width, .. }: &Literal<P>, quote: &'static str) {
+        self.requotes.push(Requote { range: body.start - quote_width..body.start, quote });
+        self.requotes.push(Requote { range: body.end..body.end + quote_width, quote });
     }
 
     /// Whether the mark is a whole quoted literal, or a whole word of a command.
@@ -345,8 +284,7 @@ impl Draft<'_> {
 }
 
 fn is_only_marks(text: &[u8]) -> bool {
-    text.iter()
-        .all(|&byte| byte == MARK || byte.is_ascii_whitespace())
+    text.iter().all(|&byte| byte == MARK || byte.is_ascii_whitespace())
 }
 
 const MOST_LAYERS: usize = 6;

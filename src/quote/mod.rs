@@ -74,9 +74,7 @@ pub fn fill(text: &str, target: Target, slots: &[Slot<'_>]) -> Result<String, Re
     let marked = mark(text, slots.iter().map(|slot| &slot.range))?;
     let values = starting_values(text, &marked, target, slots);
     let mut drafts = drafts(text, slots, values.iter().copied());
-    let mut requotes = layers::spell(&marked, target, &mut drafts)
-        .into_iter()
-        .peekable();
+    let mut requotes = layers::spell(&marked, target, &mut drafts).into_iter().peekable();
 
     let mut filled = Vec::with_capacity(text.len());
     let mut drafts = drafts.into_iter().enumerate();
@@ -127,10 +125,7 @@ pub fn is_own(text: &str, target: Target, ranges: &[Range<usize>]) -> Vec<bool> 
     let slots: Vec<_> = ranges.iter().map(slot).collect();
     let mut drafts = drafts(text, &slots, slots.iter().map(|slot| slot.value));
     layers::spell(&marked, target, &mut drafts);
-    drafts
-        .iter()
-        .map(|draft| matches!(draft.outcome, Outcome::Own))
-        .collect()
+    drafts.iter().map(|draft| matches!(draft.outcome, Outcome::Own)).collect()
 }
 
 /// The text with one [`MARK`] for each placeholder.
@@ -165,9 +160,7 @@ fn starting_values<'a>(
     slots: &[Slot<'a>],
 ) -> Vec<&'a str> {
     let returning = |slot: &Slot<'a>| slot.raw.filter(|raw| raw.same_place && !target.runs());
-    let values = slots
-        .iter()
-        .map(|slot| returning(slot).map_or(slot.value, |raw| raw.text));
+    let values = slots.iter().map(|slot| returning(slot).map_or(slot.value, |raw| raw.text));
     if !slots.iter().any(|slot| returning(slot).is_some()) {
         return values.collect();
     }

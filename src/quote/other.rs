@@ -18,9 +18,7 @@ pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
     let mut scan = Scan::new();
     let (mut start, mut at) = (0, 0);
     while let Some(&byte) = text.get(at) {
-        let is_in_word = text[..at]
-            .last()
-            .is_some_and(|&it| is_word_byte(it) || it == MARK);
+        let is_in_word = text[..at].last().is_some_and(|&it| is_word_byte(it) || it == MARK);
         let opens = byte == b'"' || (byte == b'\'' && !is_in_word && target != Target::Filter);
         if !opens {
             at += 1;
@@ -31,9 +29,7 @@ pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
         scan.claim(text, start..at, outside());
         // In most languages these are all that double quotes read and single ones do not.
         let is_interpolated = |byte: &u8| b"$#@{`%!".contains(byte);
-        let is_string = text
-            .get(end + 1)
-            .is_none_or(|&next| !is_word_byte(next) && next != byte);
+        let is_string = text.get(end + 1).is_none_or(|&next| !is_word_byte(next) && next != byte);
         let place = match is_closed {
             false => Place::Open(byte),
             true if byte == b'"' || target.is_fragment() || !is_string => Place::Quoted(byte),
@@ -41,11 +37,7 @@ pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
             true => Place::Requotable,
         };
         scan.claim_quoted(text, at + 1..end, 1, place);
-        at = if is_closed {
-            end + 1
-        } else {
-            line_end(text, end)
-        };
+        at = if is_closed { end + 1 } else { line_end(text, end) };
         start = at;
     }
     scan.claim(text, start..text.len(), outside());
@@ -107,11 +99,7 @@ impl place::Place for Place {
     }
 
     fn other_quotes(&self) -> Vec<(&'static str, Self)> {
-        if matches!(self, Self::Requotable) {
-            vec![("\"", Self::Quoted(b'"'))]
-        } else {
-            Vec::new()
-        }
+        if matches!(self, Self::Requotable) { vec![("\"", Self::Quoted(b'"'))] } else { Vec::new() }
     }
 
     fn is_expression(&self) -> bool {
@@ -120,9 +108,7 @@ impl place::Place for Place {
 }
 
 fn interpolates(value: &str) -> bool {
-    ["${", "$(", "#{", "{$", "@{", "`", "*/", "\"\"\"", "'''"]
-        .iter()
-        .any(|it| value.contains(it))
+    ["${", "$(", "#{", "{$", "@{", "`", "*/", "\"\"\"", "'''"].iter().any(|it| value.contains(it))
 }
 
 const IN_CODE: Advice = "cannot be quoted with certainty in this language. Put it in double quotes. \

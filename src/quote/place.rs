@@ -45,16 +45,12 @@ pub struct Site<'a> {
 impl Site<'_> {
     /// Whether `byte` comes right before the value, or might as the end of another value.
     pub fn may_follow(&self, byte: u8) -> bool {
-        self.before
-            .last()
-            .is_some_and(|&last| last == byte || last == MARK)
+        self.before.last().is_some_and(|&last| last == byte || last == MARK)
     }
 
     /// Whether `byte` comes right after the value, or might as the start of another value.
     pub fn may_precede(&self, byte: u8) -> bool {
-        self.after
-            .first()
-            .is_some_and(|&next| next == byte || next == MARK)
+        self.after.first().is_some_and(|&next| next == byte || next == MARK)
     }
 
     pub fn follows_backslash(&self) -> bool {
@@ -74,11 +70,7 @@ pub struct Scan<P> {
 
 impl<P> Scan<P> {
     pub fn new() -> Self {
-        Self {
-            literals: Vec::new(),
-            inner: Vec::new(),
-            unfinished: false,
-        }
+        Self { literals: Vec::new(), inner: Vec::new(), unfinished: false }
     }
 
     /// Reports a stretch of `text` whose quotes stay as they are.
@@ -88,15 +80,8 @@ impl<P> Scan<P> {
 
     /// Reports a stretch with `quote_width` bytes of quotes on either side.
     pub fn claim_quoted(&mut self, text: &[u8], body: Range<usize>, quote_width: usize, place: P) {
-        if text
-            .get(body.clone())
-            .is_some_and(|body| body.contains(&MARK))
-        {
-            self.literals.push(Literal {
-                body,
-                quote_width,
-                place,
-            });
+        if text.get(body.clone()).is_some_and(|body| body.contains(&MARK)) {
+            self.literals.push(Literal { body, quote_width, place });
         }
     }
 
@@ -130,8 +115,7 @@ impl Decoded {
 
     pub fn copy(&mut self, text: &[u8], range: Range<usize>) {
         let bytes = text.get(range.clone()).unwrap_or_default();
-        self.marks
-            .extend(memchr::memchr_iter(MARK, bytes).map(|at| range.start + at));
+        self.marks.extend(memchr::memchr_iter(MARK, bytes).map(|at| range.start + at));
         self.text.extend_from_slice(bytes);
     }
 
@@ -159,9 +143,7 @@ pub fn line_end(text: &[u8], from: usize) -> usize {
 /// The offset of the first byte at or after `from` that is not `wanted`.
 pub fn skip(text: &[u8], from: usize, wanted: impl Fn(u8) -> bool) -> usize {
     let rest = text.get(from..).unwrap_or_default();
-    rest.iter()
-        .position(|&byte| !wanted(byte))
-        .map_or(text.len(), |at| from + at)
+    rest.iter().position(|&byte| !wanted(byte)).map_or(text.len(), |at| from + at)
 }
 
 /// The offset of the first byte that `ends` and has no backslash before it, or the end of the text.
@@ -187,17 +169,18 @@ pub fn ends_in_backslash(text: &[u8]) -> bool {
     text.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
 }
 
+/// Whether `word` is among `words`, which blanks separate.
+pub fn is_one_of(word: &[u8], words: &str) -> bool {
+    words.split_whitespace().any(|other| other.as_bytes() == word)
+}
+
 pub fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || (byte >= 0x80 && byte != MARK)
 }
 
 /// The offset after a byte-order mark.
 pub fn start_of(text: &[u8]) -> usize {
-    if text.starts_with("\u{feff}".as_bytes()) {
-        3
-    } else {
-        0
-    }
+    if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 }
 }
 
 /// How deep substitutions and fields may nest before a lexer stops trusting itself.

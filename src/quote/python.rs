@@ -11,13 +11,7 @@ use super::place::{self, DEEPEST, Decoded, MARK, Scan, Site, Spelling, is_word_b
 use super::shape;
 
 pub fn scan(text: &[u8]) -> Scan<Place> {
-    let mut lexer = Lexer {
-        text,
-        at: 0,
-        scan: Scan::new(),
-        tokens: Vec::new(),
-        outer: Vec::new(),
-    };
+    let mut lexer = Lexer { text, at: 0, scan: Scan::new(), tokens: Vec::new(), outer: Vec::new() };
     let tokens = lexer.code();
     lexer.tokens.extend(tokens);
     let formatted = embedded::find(text, Language::Python, lexer.tokens, &mut lexer.scan);
@@ -60,10 +54,7 @@ impl Style {
         let value = double(value, self.doubled);
         let braces: &[char] = if self.has_fields() { &['{', '}'] } else { &[] };
         let is_read_again = |c| braces.contains(&c) || self.doubled.contains(&c);
-        let site = &Site {
-            raw: site.raw.filter(|raw| !raw.text.contains(is_read_again)),
-            ..*site
-        };
+        let site = &Site { raw: site.raw.filter(|raw| !raw.text.contains(is_read_again)), ..*site };
         let quote = self.quote.as_bytes()[0];
         let is_triple = self.quote.len() == 3;
         let closes = value.contains(char::from(quote))
@@ -82,11 +73,7 @@ impl Style {
             let escapes_next =
                 value.ends_with('\\') || (site.follows_backslash() && !shape::is_name(&value));
             if closes || escapes_next || value.contains(|c| is_foreign(c) && !is_kept(c)) {
-                let alone = Site {
-                    before: &[],
-                    raw: None,
-                    ..*site
-                };
+                let alone = Site { before: &[], raw: None, ..*site };
                 let bytes = if self.prefix.contains('b') { "b" } else { "" };
                 let inner = self.escapes().spell(&value, "\"", &alone)?;
                 return self.splice(&format!("{bytes}\"{inner}\""), site);
@@ -137,11 +124,7 @@ impl Style {
     }
 
     fn escapes(&self) -> Escapes {
-        if self.prefix.contains('b') {
-            Escapes::PythonBytes
-        } else {
-            Escapes::Python
-        }
+        if self.prefix.contains('b') { Escapes::PythonBytes } else { Escapes::Python }
     }
 }
 
@@ -176,9 +159,8 @@ impl<'a> Lexer<'a> {
                 _ if is_word_byte(byte) => {
                     self.at = skip(text, start, is_word_byte);
                     let word = &text[start..self.at];
-                    let is_prefix = PREFIXES
-                        .iter()
-                        .any(|it| word.eq_ignore_ascii_case(it.as_bytes()));
+                    let is_prefix =
+                        PREFIXES.iter().any(|it| word.eq_ignore_ascii_case(it.as_bytes()));
                     tokens.push(match text.get(self.at) {
                         Some(b'\'' | b'"') if is_prefix => self.string(self.at, word),
                         _ => Token::Word(word),
@@ -200,11 +182,7 @@ impl<'a> Lexer<'a> {
 
     fn string(&mut self, open: usize, prefix: &[u8]) -> Token<'a> {
         let text = self.text;
-        let width = if text[open..].starts_with(&[text[open]; 3]) {
-            3
-        } else {
-            1
-        };
+        let width = if text[open..].starts_with(&[text[open]; 3]) { 3 } else { 1 };
         let quote = &text[open..open + width];
         let style = Style {
             prefix: String::from_utf8_lossy(prefix).to_lowercase(),
@@ -250,8 +228,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn segment(&mut self, start: usize, style: &Style, decoded: &mut Decoded) {
-        self.scan
-            .claim(self.text, start..self.at, Place::String(style.clone()));
+        self.scan.claim(self.text, start..self.at, Place::String(style.clone()));
         match style.prefix.contains('r') {
             true => decoded.copy(self.text, start..self.at),
             false => style.escapes().decode(self.text, start..self.at, decoded),

@@ -20,9 +20,7 @@ pub fn is_name(value: &str) -> bool {
     let joins = |part: &str| part.starts_with(is_letter) && part.ends_with(is_letter);
     let mut parts = value.split(['\'', '’']);
     let has_apostrophe = value.contains(['\'', '’']);
-    let words = value
-        .split([' ', '.', ',', '@'])
-        .filter(|word| word.contains(['\'', '’']));
+    let words = value.split([' ', '.', ',', '@']).filter(|word| word.contains(['\'', '’']));
     parts.all(is_plain)
         && (!has_apostrophe || words.flat_map(|word| word.split(['\'', '’'])).all(joins))
 }
@@ -33,18 +31,12 @@ pub fn is_word(value: &str) -> bool {
 }
 
 pub fn has_line_break(value: &str) -> bool {
-    value.contains([
-        '\n', '\r', '\0', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}',
-    ])
+    value.contains(['\n', '\r', '\0', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'])
 }
 
 /// The value as it stands if it is `harmless`.
 pub fn only_if(harmless: bool, value: &str, advice: Advice) -> Spelling {
-    if harmless {
-        Ok(value.to_owned())
-    } else {
-        Err(advice)
-    }
+    if harmless { Ok(value.to_owned()) } else { Err(advice) }
 }
 
 pub fn in_line_comment(value: &str) -> Spelling {
@@ -59,11 +51,7 @@ pub fn in_block_comment(value: &str, site: &Site<'_>) -> Spelling {
             || (value.ends_with(mine) && site.may_precede(theirs))
     };
     let has_fence = value.contains("*/") || value.contains("/*") || value.contains('\0');
-    only_if(
-        !has_fence && !touches('/', b'*') && !touches('*', b'/'),
-        value,
-        IN_COMMENT,
-    )
+    only_if(!has_fence && !touches('/', b'*') && !touches('*', b'/'), value, IN_COMMENT)
 }
 
 /// Digits and accents count. Curly quotes do not, since PowerShell reads them as quotes.

@@ -30,15 +30,9 @@ pub fn scan(text: &[u8], mut dialect: Language) -> Scan<Place> {
                     _ if is_after("e") && is_word_byte(previous) => Language::MySql,
                     _ => dialect,
                 };
-                let (standard, escaped) = (
-                    || skip_doubled(text, at, *byte),
-                    || end_with_escapes(text, at, *byte),
-                );
-                let end = if dialect == Language::MySql {
-                    escaped()
-                } else {
-                    standard()
-                };
+                let (standard, escaped) =
+                    (|| skip_doubled(text, at, *byte), || end_with_escapes(text, at, *byte));
+                let end = if dialect == Language::MySql { escaped() } else { standard() };
 
                 if dialect == Language::Sql
                     && text[at..end].split(|it| it == byte).any(ends_in_backslash)
@@ -77,11 +71,7 @@ pub fn scan(text: &[u8], mut dialect: Language) -> Scan<Place> {
                 scan.claim(
                     text,
                     start..at,
-                    if runs {
-                        Place::Directive
-                    } else {
-                        Place::BlockComment
-                    },
+                    if runs { Place::Directive } else { Place::BlockComment },
                 );
             }
             [b'[', b'a'..=b'z' | b'A'..=b'Z', ..]
@@ -136,9 +126,8 @@ impl place::Place for Place {
             let meaning = Escapes::JavaScript.meaning(raw.text, "'\"");
             site.stored && raw.same_place && meaning.is_some_and(|it| it == value.as_bytes())
         });
-        let backslashed = backslashed
-            .filter(|_| shape::is_name(value))
-            .map(|raw| raw.text.to_owned());
+        let backslashed =
+            backslashed.filter(|_| shape::is_name(value)).map(|raw| raw.text.to_owned());
         match *self {
             _ if value.contains('\0') => Err(shape::UNSURE),
             Self::LineComment => shape::in_line_comment(value),
@@ -149,10 +138,8 @@ impl place::Place for Place {
                 shape::UNSURE,
             ),
             Self::Directive => shape::only_if(shape::is_plain(value), value, shape::UNSURE),
-            Self::Disputed => backslashed.map_or_else(
-                || shape::only_if(shape::is_plain(value), value, DISPUTED),
-                Ok,
-            ),
+            Self::Disputed => backslashed
+                .map_or_else(|| shape::only_if(shape::is_plain(value), value, DISPUTED), Ok),
             Self::Quoted(quote, dialect) => {
                 let doubled = value.replace(quote, &format!("{quote}{quote}"));
                 let escapes_quote = value.split(quote).any(|piece| piece.ends_with('\\'));

@@ -44,10 +44,7 @@ impl Target {
     }
 
     pub(super) fn runs(self) -> bool {
-        matches!(
-            self,
-            Self::Word | Self::Code(_) | Self::Filter | Self::Unknown
-        )
+        matches!(self, Self::Word | Self::Code(_) | Self::Filter | Self::Unknown)
     }
 
     pub(super) fn is_fragment(self) -> bool {
@@ -56,11 +53,7 @@ impl Target {
 
     /// The same, where it is written inside a file.
     pub(super) fn stored(self) -> Self {
-        if self.runs() {
-            Self::File(self.language())
-        } else {
-            self
-        }
+        if self.runs() { Self::File(self.language()) } else { self }
     }
 }
 
@@ -83,24 +76,14 @@ pub fn target(call: &Call<'_>) -> Target {
     let Some(&key) = call.argument.iter().rfind(|key| !is_index(key)) else {
         return Target::Value;
     };
-    let index = call
-        .argument
-        .last()
-        .and_then(|last| last.parse::<usize>().ok());
+    let index = call.argument.last().and_then(|last| last.parse::<usize>().ok());
     let (tool, name) = (words(call.tool), words(key));
     let is = |names: &str| has(&name[name.len().saturating_sub(1)..], names);
     let sibling = |wanted: &dyn Fn(&[String]) -> bool| {
-        let found = call
-            .siblings
-            .iter()
-            .find(|(other, _)| *other != key && wanted(&words(other)));
+        let found = call.siblings.iter().find(|(other, _)| *other != key && wanted(&words(other)));
         found.map(|&(_, text)| text)
     };
-    let own_text = call
-        .siblings
-        .iter()
-        .find(|(other, _)| *other == key)
-        .map(|it| it.1.as_bytes());
+    let own_text = call.siblings.iter().find(|(other, _)| *other == key).map(|it| it.1.as_bytes());
     let path = sibling(&|key| has(key, "path file filename filepath") && !has(key, "content db"));
     let stated = sibling(&|key| has(key, "language lang runtime interpreter kernel dialect"));
     let command = sibling(&|key| key.len() == 1 && has(key, "command cmd program executable"));
@@ -112,11 +95,7 @@ pub fn target(call: &Call<'_>) -> Target {
             let mut argv = argv(call, program);
             let at = index + usize::from(program.is_some());
             // Some servers take a `|` among the words for a pipe.
-            let start = argv
-                .iter()
-                .take(at)
-                .rposition(|word| *word == b"|")
-                .map_or(0, |it| it + 1);
+            let start = argv.iter().take(at).rposition(|word| *word == b"|").map_or(0, |it| it + 1);
             let at = at.min(argv.len());
             argv.push(b"x");
             return command::arguments(&argv[start..])[at - start];
@@ -142,11 +121,7 @@ pub fn target(call: &Call<'_>) -> Target {
         }
         if is_text {
             let is_partial = has(&tool, "edit insert replace patch") && !has(&name, "file");
-            return if is_partial {
-                Target::Fragment(language)
-            } else {
-                Target::File(language)
-            };
+            return if is_partial { Target::Fragment(language) } else { Target::File(language) };
         }
     }
     if is("url uri href endpoint link") {
@@ -161,10 +136,7 @@ pub fn target(call: &Call<'_>) -> Target {
             || sql != Language::Sql
             || has(&words(call.description), "sql")
             || is("statement statements") && has(&tool, RUNNING_TOOLS)
-            || matches!(
-                call.tool,
-                "read_query" | "write_query" | "execute_query" | "run_query"
-            );
+            || matches!(call.tool, "read_query" | "write_query" | "execute_query" | "run_query");
         return match own_text {
             Some(text) if guess::content(text, sql) == Some(Target::Code(sql)) => Target::Code(sql),
             Some(text) if has(&tool, "search find") && !guess::starts_as_sql(text) => Target::Value,
@@ -210,12 +182,8 @@ pub fn target(call: &Call<'_>) -> Target {
 pub fn takes_code(tool: &str, argument_names: &[&str]) -> bool {
     argument_names.iter().any(|name| {
         let siblings: Vec<_> = argument_names.iter().map(|name| (*name, "")).collect();
-        let target = target(&Call {
-            tool,
-            argument: &[name],
-            siblings: &siblings,
-            description: "",
-        });
+        let target =
+            target(&Call { tool, argument: &[name], siblings: &siblings, description: "" });
         target.runs() && target.language().is_program()
     })
 }
@@ -238,61 +206,40 @@ fn is_code(tool: &[String], name: &[String]) -> bool {
 
 /// The one programming language that a description names.
 fn only_language(description: &str) -> Option<Language> {
-    let names = words(description)
-        .into_iter()
-        .filter(|word| word != "other");
-    let mut languages = names
-        .filter_map(|word| word.parse().ok())
-        .filter(|it: &Language| it.is_program());
+    let names = words(description).into_iter().filter(|word| word != "other");
+    let mut languages =
+        names.filter_map(|word| word.parse().ok()).filter(|it: &Language| it.is_program());
     let first = languages.next()?;
-    languages
-        .all(|other| other == first || other.is_sql())
-        .then_some(first)
+    languages.all(|other| other == first || other.is_sql()).then_some(first)
 }
 
 /// The elements of an array, after `program`. One that is not among the siblings is `x`.
 fn argv<'a>(call: &Call<'a>, program: Option<&'a str>) -> Vec<&'a [u8]> {
     let mut words: Vec<&[u8]> = Vec::new();
     for (key, text) in call.siblings {
-        if let Some(index) = key
-            .parse::<usize>()
-            .ok()
-            .filter(|index| *index < MOST_WORDS)
-        {
+        if let Some(index) = key.parse::<usize>().ok().filter(|index| *index < MOST_WORDS) {
             words.resize(words.len().max(index + 1), b"x");
             words[index] = text.as_bytes();
         }
     }
-    program
-        .map(str::as_bytes)
-        .into_iter()
-        .chain(words)
-        .collect()
+    program.map(str::as_bytes).into_iter().chain(words).collect()
 }
 
 /// The words of `languageId`, `run-code` or a sentence, in lower case.
 fn words(name: &str) -> Vec<String> {
-    let name = name
-        .replace("JavaScript", "Javascript")
-        .replace("TypeScript", "Typescript");
+    let name = name.replace("JavaScript", "Javascript").replace("TypeScript", "Typescript");
     let mut spaced = String::new();
     let mut previous = ' ';
     for c in name.replace("PowerShell", "Powershell").chars() {
         spaced.extend((c.is_uppercase() && previous.is_lowercase()).then_some(' '));
-        spaced.push(if c.is_alphanumeric() {
-            c.to_ascii_lowercase()
-        } else {
-            ' '
-        });
+        spaced.push(if c.is_alphanumeric() { c.to_ascii_lowercase() } else { ' ' });
         previous = c;
     }
     spaced.split_whitespace().map(str::to_owned).collect()
 }
 
 fn has(words: &[String], wanted: &str) -> bool {
-    wanted
-        .split_whitespace()
-        .any(|wanted| words.iter().any(|word| word == wanted))
+    wanted.split_whitespace().any(|wanted| words.iter().any(|word| word == wanted))
 }
 
 const RUNNING_TOOLS: &str = "run execute exec eval evaluate repl interpreter sandbox";

@@ -15,21 +15,13 @@ pub fn scan(text: &[u8]) -> Scan<Place> {
                 skip_escaped(text, at + 3, |rest| rest.starts_with(b"\"\"\"")),
                 Place::BasicLines,
             ),
-            [b'\'', b'\'', b'\'', ..] => (
-                3,
-                find(text, at + 3, b"'''").unwrap_or(text.len()),
-                Place::LiteralLines,
-            ),
-            [b'"', ..] => (
-                1,
-                skip_escaped(text, at + 1, |it| b"\"\n".contains(&it[0])),
-                Place::Basic,
-            ),
-            [b'\'', ..] => (
-                1,
-                skip(text, at + 1, |it| !b"'\n".contains(&it)),
-                Place::Literal,
-            ),
+            [b'\'', b'\'', b'\'', ..] => {
+                (3, find(text, at + 3, b"'''").unwrap_or(text.len()), Place::LiteralLines)
+            }
+            [b'"', ..] => {
+                (1, skip_escaped(text, at + 1, |it| b"\"\n".contains(&it[0])), Place::Basic)
+            }
+            [b'\'', ..] => (1, skip(text, at + 1, |it| !b"'\n".contains(&it)), Place::Literal),
             [b'#', ..] => (0, line_end(text, at), Place::Comment),
             [MARK, ..] => (0, at + 1, Place::Bare),
             _ => (0, at + 1, Place::Comment),
@@ -40,11 +32,7 @@ pub fn scan(text: &[u8]) -> Scan<Place> {
             scan.claim_quoted(text, start + width..end, width, place);
         }
         // Up to two more quotes belong to a long string.
-        at = if width == 3 {
-            skip(text, end, |it| it == *byte)
-        } else {
-            end + width
-        };
+        at = if width == 3 { skip(text, end, |it| it == *byte) } else { end + width };
     }
     scan
 }
@@ -68,9 +56,7 @@ impl place::Place for Place {
         match self {
             Self::Comment => shape::only_if(!has_control("\t"), value, QUOTE),
             Self::Bare => {
-                let is_bare = value
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "_-+".contains(c));
+                let is_bare = value.chars().all(|c| c.is_ascii_alphanumeric() || "_-+".contains(c));
                 let is_word_value = value.contains(char::is_alphabetic)
                     && site
                         .after
@@ -80,11 +66,7 @@ impl place::Place for Place {
                 shape::only_if(is_bare && !is_word_value, value, QUOTE)
             }
             Self::BasicLines if !loses_break => {
-                let special = if could_close_triple(value, b'"', site) {
-                    "\""
-                } else {
-                    ""
-                };
+                let special = if could_close_triple(value, b'"', site) { "\"" } else { "" };
                 Escapes::Toml.spell_lines(value, special, site)
             }
             Self::Basic | Self::BasicLines => Escapes::Toml.spell(value, "\"", site),

@@ -10,16 +10,12 @@ pub fn scan(text: &[u8]) -> Scan<Place> {
     let start = skip(text, 0, |byte| byte.is_ascii_whitespace());
     let end = skip(text, start, |byte| !byte.is_ascii_whitespace());
     let is_form = guess::is_form(&text[start..]);
-    let query = skip(&text[..end], start, |byte| {
-        !is_form && !b"?#".contains(&byte)
-    });
+    let query = skip(&text[..end], start, |byte| !is_form && !b"?#".contains(&byte));
     // A value that comes first is the address itself, or its start.
     let first = start + usize::from(text.get(start) == Some(&MARK));
     let authority = find(&text[..query], first, b"://").map_or(first, |at| at + 3);
     let host_end = skip(&text[..query], authority, |byte| byte != b'/');
-    let user_end = text[authority..host_end]
-        .iter()
-        .rposition(|&byte| byte == b'@');
+    let user_end = text[authority..host_end].iter().rposition(|&byte| byte == b'@');
     let user_end = authority + user_end.unwrap_or(0);
     scan.claim(text, 0..authority, Place::Outside);
     scan.claim(text, authority..user_end, Place::User);
@@ -51,11 +47,7 @@ impl place::Place for Place {
             let is_safe =
                 |c: char| c.is_ascii_alphanumeric() || kept.contains(c) || "%+=".contains(c);
             let means = |text: &str| percent_decode_str(text).eq(value.bytes());
-            let plus = if matches!(self, Self::Query) {
-                " "
-            } else {
-                "+"
-            };
+            let plus = if matches!(self, Self::Query) { " " } else { "+" };
             if raw.text.chars().all(is_safe)
                 && (raw.same_place || means(&raw.text.replace('+', plus)))
             {

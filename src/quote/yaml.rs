@@ -31,33 +31,19 @@ pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
             }
             b'"' | b'\'' => {
                 let (end, place) = match byte {
-                    b'"' => (
-                        skip_escaped(text, at, |rest| rest[0] == b'"'),
-                        Place::Double,
-                    ),
+                    b'"' => (skip_escaped(text, at, |rest| rest[0] == b'"'), Place::Double),
                     _ => (skip_doubled(text, at, byte), Place::Single),
                 };
                 scan.unfinished |= end == text.len();
                 scan.claim_quoted(text, at..end, usize::from(end < text.len()), place);
                 at = end + 1;
-                parent = if text.get(at) == Some(&b':') {
-                    start - line
-                } else {
-                    parent
-                };
+                parent = if text.get(at) == Some(&b':') { start - line } else { parent };
             }
             b'|' | b'>' if flow == 0 => {
                 let body = line_end(text, start);
                 scan.claim(text, start..body, Place::Comment);
                 let (end, indent) = block(text, body, parent);
-                scan.claim(
-                    text,
-                    body..end,
-                    Place::Block {
-                        indent,
-                        folds: byte == b'>',
-                    },
-                );
+                scan.claim(text, body..end, Place::Block { indent, folds: byte == b'>' });
                 at = end;
             }
             _ => {
@@ -81,10 +67,7 @@ pub fn scan(text: &[u8], target: Target) -> Scan<Place> {
                         && line == 0
                         && start > 0 =>
                     {
-                        Place::Block {
-                            indent: start,
-                            folds: false,
-                        }
+                        Place::Block { indent: start, folds: false }
                     }
                     0 => Place::Plain,
                     _ => Place::Flow,
@@ -137,9 +120,7 @@ impl place::Place for Place {
             Self::Plain | Self::Flow | Self::Continued => {
                 let starts = site.before.is_empty();
                 let opens = value.starts_with(|c| " ,[]{}#&*!|>'\"%@`".contains(c))
-                    || ["- ", "? ", "---", "..."]
-                        .iter()
-                        .any(|it| value.starts_with(it))
+                    || ["- ", "? ", "---", "..."].iter().any(|it| value.starts_with(it))
                     || matches!(value, "-" | "?" | "");
                 let splits = value.contains(": ")
                     || value.contains(" #")
@@ -155,15 +136,11 @@ impl place::Place for Place {
             }
             Self::Block { indent, folds } => {
                 let margin = " ".repeat(indent);
-                let is_indented = value
-                    .lines()
-                    .skip(1)
-                    .all(|it| it.is_empty() || it.starts_with(&margin));
+                let is_indented =
+                    value.lines().skip(1).all(|it| it.is_empty() || it.starts_with(&margin));
                 let starts_block =
                     site.before.trim_ascii_start().is_empty() && value.starts_with([' ', '\n']);
-                match value
-                    .replace("\r\n", "")
-                    .contains(|c| is_odd(c) && c != '\n' && c != '\t')
+                match value.replace("\r\n", "").contains(|c| is_odd(c) && c != '\n' && c != '\t')
                     || starts_block
                     || value.ends_with('\n')
                 {

@@ -5,7 +5,9 @@ use std::ops::Range;
 use super::{Place, Quoting};
 use crate::quote::escapes::Escapes;
 use crate::quote::place::{DEEPEST, Decoded, Literal, MARK, Scan};
-use crate::quote::place::{ends_in_backslash, is_word_byte, line_end, skip, skip_escaped};
+use crate::quote::place::{
+    ends_in_backslash, is_one_of, is_word_byte, line_end, skip, skip_escaped,
+};
 use crate::quote::{Language, Target};
 
 pub fn read(text: &[u8]) -> (Scan<Place>, Vec<Command>) {
@@ -61,14 +63,8 @@ impl Lexer<'_> {
         while let Some(rest @ [byte, ..]) = self.text.get(self.at..) {
             let start = self.at;
             self.at += 1;
-            let in_test = self.commands[current]
-                .words
-                .first()
-                .is_some_and(|it| it.text == b"[[")
-                && self.commands[current]
-                    .words
-                    .last()
-                    .is_some_and(|it| it.text != b"]]");
+            let in_test = self.commands[current].words.first().is_some_and(|it| it.text == b"[[")
+                && self.commands[current].words.last().is_some_and(|it| it.text != b"]]");
             match rest {
                 [b' ' | b'\t', ..] => {}
                 [b'\\', b'\n', ..] => self.at += 1,
@@ -106,21 +102,14 @@ impl Lexer<'_> {
                 }
                 _ => {
                     self.at = start;
-                    let is_echo = self.commands[current]
-                        .words
-                        .first()
-                        .is_some_and(|it| it.text == b"echo");
-                    let word = self.word(if is_echo {
-                        || Quoting::Echoed
-                    } else {
-                        || Quoting::Bare
-                    });
+                    let is_echo =
+                        self.commands[current].words.first().is_some_and(|it| it.text == b"echo");
+                    let word =
+                        self.word(if is_echo { || Quoting::Echoed } else { || Quoting::Bare });
                     let spelled = &self.text[start..self.at];
                     let command = &mut self.commands[current];
-                    let declares = command
-                        .words
-                        .first()
-                        .is_none_or(|it| is_one_of(&it.text, DECLARING));
+                    let declares =
+                        command.words.first().is_none_or(|it| is_one_of(&it.text, DECLARING));
                     let is_descriptor = spelled.iter().all(u8::is_ascii_digit)
                         && matches!(self.text.get(self.at), Some(b'<' | b'>'));
                     match spelled {
@@ -150,17 +139,15 @@ impl Lexer<'_> {
         self.at = skip(text, start, |byte| b"<>&|".contains(&byte));
         let operator = &text[start..self.at];
         let strips_tabs = operator == b"<<" && text.get(self.at) == Some(&b'-');
-        self.at = skip(text, self.at + usize::from(strips_tabs), |byte| {
-            byte == b' ' || byte == b'\t'
-        });
+        self.at =
+            skip(text, self.at + usize::from(strips_tabs), |byte| byte == b' ' || byte == b'\t');
         let word_start = self.at;
         let word = self.word(|| Quoting::Bare);
         match operator {
             b"<<<" => self.commands[command].input.push(word),
             b"<<" => {
-                let is_verbatim = text[word_start..self.at]
-                    .iter()
-                    .any(|byte| b"'\"\\".contains(byte));
+                let is_verbatim =
+                    text[word_start..self.at].iter().any(|byte| b"'\"\\".contains(byte));
                 self.pending.push(Document {
                     command,
                     end: word.text.clone(),
@@ -185,10 +172,7 @@ impl Lexer<'_> {
             let at = self.at;
             match text.get(at..).unwrap_or_default() {
                 []
-                | [
-                    b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>',
-                    ..,
-                ] => {
+                | [b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>', ..] => {
                     break;
                 }
                 [b'\\', next, ..] => {
@@ -331,12 +315,7 @@ impl Lexer<'_> {
 
     /// Reads the here-documents that were announced on the line just ended.
     fn documents(&mut self) {
-        for Document {
-            command,
-            end,
-            is_verbatim,
-            strips_tabs,
-        } in std::mem::take(&mut self.pending)
+        for Document { command, end, is_verbatim, strips_tabs } in std::mem::take(&mut self.pending)
         {
             let (text, start) = (self.text, self.at.min(self.text.len()));
             let mut close = start;
@@ -363,10 +342,7 @@ impl Lexer<'_> {
                 let is_substituted = |it: &&mut Literal<Place>| {
                     !matches!(it.place.quoting, Quoting::HereDocument(_))
                 };
-                for literal in self.scan.literals[first_inner..]
-                    .iter_mut()
-                    .filter(is_substituted)
-                {
+                for literal in self.scan.literals[first_inner..].iter_mut().filter(is_substituted) {
                     literal.place.is_one_line = true;
                 }
             }
@@ -383,25 +359,13 @@ impl Lexer<'_> {
     }
 
     fn claim(&mut self, body: Range<usize>, quoting: Quoting) {
-        self.scan.claim(
-            self.text,
-            body,
-            Place {
-                quoting,
-                is_format: false,
-                is_one_line: false,
-            },
-        );
+        self.scan.claim(self.text, body, Place { quoting, is_format: false, is_one_line: false });
     }
 }
 
 fn is_assignment(word: &[u8]) -> bool {
     let name = skip(word, 0, is_word_byte);
     name > 0 && matches!(word[name..], [b'=', ..] | [b'+', b'=', ..])
-}
-
-fn is_one_of(word: &[u8], words: &str) -> bool {
-    words.split(' ').any(|other| other.as_bytes() == word)
 }
 
 const BEFORE_COMMAND: &str = "if then elif else while until do ! { }";

@@ -15,22 +15,13 @@ pub fn scan(text: &[u8]) -> Scan<Place> {
     let (mut scan, commands) = lexer::read(text);
     let sql = guess::dialect(text);
     // A sentence is no command, so an edit that starts with one starts in a comment or document.
-    let first = text
-        .trim_ascii_start()
-        .split(u8::is_ascii_whitespace)
-        .next()
-        .unwrap_or_default();
+    let first = text.trim_ascii_start().split(u8::is_ascii_whitespace).next().unwrap_or_default();
     scan.unfinished |= matches!(first, [b'A'..=b'Z', b'a'..=b'z', ..]) && !first.contains(&b'=');
     let inputs = inputs(&commands);
     let mut formats = Vec::new();
     for (index, command) in commands.into_iter().enumerate() {
         let output = command.destination(&inputs);
-        let Command {
-            assignments,
-            words,
-            input,
-            ..
-        } = command;
+        let Command { assignments, words, input, .. } = command;
         let texts = texts(&words);
         let name = command::name(&texts);
         let mut targets = command::arguments(&texts);
@@ -41,9 +32,7 @@ pub fn scan(text: &[u8]) -> Scan<Place> {
             // `printf '%s\n' …` passes its words on, and any other format builds a text from them.
             let passes_on = !is_format || matches!(texts[first], b"%s" | b"%s\\n");
             let end = if passes_on { texts.len() } else { first + 1 };
-            output
-                .into_iter()
-                .for_each(|output| targets[first..end].fill(output));
+            output.into_iter().for_each(|output| targets[first..end].fill(output));
         }
         for (word, target) in words.into_iter().zip(targets) {
             if word.text.starts_with(b"--") && target == Target::Word {
@@ -69,9 +58,7 @@ pub fn scan(text: &[u8]) -> Scan<Place> {
     formats.sort_unstable();
     for literal in &mut scan.literals {
         let next = formats.partition_point(|&mark| mark < literal.body.start);
-        literal.place.is_format = formats
-            .get(next)
-            .is_some_and(|mark| literal.body.contains(mark));
+        literal.place.is_format = formats.get(next).is_some_and(|mark| literal.body.contains(mark));
     }
     scan
 }
@@ -116,9 +103,7 @@ impl place::Place for Place {
             return Err(shape::UNSURE);
         }
         match self.is_format {
-            true => self
-                .quoting
-                .spell(&value.replace('\\', "\\\\").replace('%', "%%"), site),
+            true => self.quoting.spell(&value.replace('\\', "\\\\").replace('%', "%%"), site),
             false => self.quoting.spell(value, site),
         }
     }
@@ -130,16 +115,9 @@ impl place::Place for Place {
 
 impl Quoting {
     fn spell(&self, value: &str, site: &Site<'_>) -> Spelling {
-        let name_length = site
-            .before
-            .iter()
-            .rev()
-            .take_while(|&&byte| is_word_byte(byte))
-            .count();
+        let name_length = site.before.iter().rev().take_while(|&&byte| is_word_byte(byte)).count();
         let head = &site.before[..site.before.len() - name_length];
-        let in_variable = head
-            .strip_suffix(b"$")
-            .is_some_and(|it| !place::ends_in_backslash(it));
+        let in_variable = head.strip_suffix(b"$").is_some_and(|it| !place::ends_in_backslash(it));
         // Empty quotes keep a value from lengthening the name of a variable.
         let gap = if in_variable { "\"\"" } else { "" };
         match self {
@@ -206,11 +184,7 @@ fn inputs(commands: &[Command]) -> Vec<Option<Target>> {
 
 /// What follows the `=` of an assignment or option.
 fn assigned(mut word: Decoded) -> Decoded {
-    let name = word
-        .text
-        .iter()
-        .take_while(|&&byte| byte != MARK)
-        .position(|&byte| byte == b'=');
+    let name = word.text.iter().take_while(|&&byte| byte != MARK).position(|&byte| byte == b'=');
     word.text.drain(..name.map_or(0, |name| name + 1));
     word
 }
@@ -224,9 +198,8 @@ fn escape(value: &str, special: &str) -> String {
     let mut escaped = String::with_capacity(value.len());
     let mut characters = value.chars().peekable();
     while let Some(c) = characters.next() {
-        let escapes_next = characters
-            .peek()
-            .is_none_or(|&next| special.contains(next) || "$\\\n".contains(next));
+        let escapes_next =
+            characters.peek().is_none_or(|&next| special.contains(next) || "$\\\n".contains(next));
         escaped.extend((special.contains(c) || (c == '\\' && escapes_next)).then_some('\\'));
         escaped.push(c);
     }
@@ -235,27 +208,18 @@ fn escape(value: &str, special: &str) -> String {
 
 /// No line of the value may be the closing line, alone or with the text beside it.
 fn in_document(value: &str, end: &str, site: &Site<'_>) -> Spelling {
-    let mut before = site
-        .before
-        .iter()
-        .rev()
-        .take(end.len() + 1)
-        .take_while(|&&byte| byte != b'\n');
+    let mut before =
+        site.before.iter().rev().take(end.len() + 1).take_while(|&&byte| byte != b'\n');
     let is_mid_line =
         before.any(|byte| !end.as_bytes().contains(byte) && !matches!(*byte, b'\t' | MARK));
     let lines: Vec<_> = value.split('\n').collect();
-    let closes = lines
-        .iter()
-        .enumerate()
-        .skip(usize::from(is_mid_line))
-        .any(|(index, line)| {
-            let is_last = index + 1 == lines.len();
-            let is_part = (index == 0 && end.contains(line)) || (is_last && end.starts_with(line));
-            let is_harmless_blank =
-                line.is_empty() && index > 0 && site.after.first() == Some(&b'\n');
-            // `<<-` would also strip a leading tab.
-            (is_part && !is_harmless_blank) || line.starts_with(end) || line.starts_with('\t')
-        });
+    let closes = lines.iter().enumerate().skip(usize::from(is_mid_line)).any(|(index, line)| {
+        let is_last = index + 1 == lines.len();
+        let is_part = (index == 0 && end.contains(line)) || (is_last && end.starts_with(line));
+        let is_harmless_blank = line.is_empty() && index > 0 && site.after.first() == Some(&b'\n');
+        // `<<-` would also strip a leading tab.
+        (is_part && !is_harmless_blank) || line.starts_with(end) || line.starts_with('\t')
+    });
     shape::only_if(!closes, value, IN_DOCUMENT)
 }
 

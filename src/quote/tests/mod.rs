@@ -17,33 +17,17 @@ const SQL: Target = Target::Code(Language::Sql);
 /// Fills each placeholder of `template` with the value of `slot`.
 fn fill_with(target: Target, template: &str, slot: &Slot<'_>) -> Result<String, Refusal> {
     let text = template.replace('§', "[NAME_1]");
-    let ranges = text
-        .match_indices("[NAME_1]")
-        .map(|(at, found)| at..at + found.len());
-    let slots: Vec<_> = ranges
-        .map(|range| Slot {
-            range,
-            ..slot.clone()
-        })
-        .collect();
+    let ranges = text.match_indices("[NAME_1]").map(|(at, found)| at..at + found.len());
+    let slots: Vec<_> = ranges.map(|range| Slot { range, ..slot.clone() }).collect();
     fill(&text, target, &slots)
 }
 
 fn plain(value: &str) -> Slot<'_> {
-    Slot {
-        range: 0..0,
-        value,
-        raw: None,
-        piece: false,
-        number: false,
-    }
+    Slot { range: 0..0, value, raw: None, piece: false, number: false }
 }
 
 fn encoded<'a>(value: &'a str, text: &'a str, same_place: bool) -> Slot<'a> {
-    Slot {
-        raw: Some(Raw { text, same_place }),
-        ..plain(value)
-    }
+    Slot { raw: Some(Raw { text, same_place }), ..plain(value) }
 }
 
 /// Checks that `value` is written as `spelling` in each template.
@@ -58,9 +42,7 @@ fn check(target: Target, value: &str, spelling: &str, templates: &[&str]) {
 #[track_caller]
 fn check_refused(target: Target, value: &str, advice: &str, templates: &[&str]) {
     for template in templates {
-        let refusal = fill_with(target, template, &plain(value))
-            .expect_err(template)
-            .advice;
+        let refusal = fill_with(target, template, &plain(value)).expect_err(template).advice;
         assert!(
             refusal.starts_with("[NAME_1] ") && refusal.contains(advice),
             "{template}: {refusal}"
@@ -139,9 +121,7 @@ fn every_target() -> impl Iterator<Item = Target> {
     let languages = names.split(' ').map(|name| name.parse().unwrap());
     let kinds = [Target::Code, Target::File, Target::Fragment, Target::Search];
     let others = [Target::Value, Target::Word, Target::Filter];
-    languages
-        .flat_map(move |language| kinds.map(|kind| kind(language)))
-        .chain(others)
+    languages.flat_map(move |language| kinds.map(|kind| kind(language))).chain(others)
 }
 
 proptest! {
@@ -167,62 +147,38 @@ proptest! {
 
 #[test]
 fn deep_nesting_is_refused_and_overflows_no_stack() {
-    for (target, opening) in [
-        (SHELL, "\"$("),
-        (JAVASCRIPT, "`${"),
-        (PYTHON, "f'{"),
-        (PYTHON, "f'{a:{"),
-    ] {
+    for (target, opening) in
+        [(SHELL, "\"$("), (JAVASCRIPT, "`${"), (PYTHON, "f'{"), (PYTHON, "f'{a:{")]
+    {
         let template = format!("{}'§'", opening.repeat(50_000));
-        assert!(
-            fill_with(target, &template, &plain("O'Brien")).is_err(),
-            "{opening}"
-        );
+        assert!(fill_with(target, &template, &plain("O'Brien")).is_err(), "{opening}");
     }
 }
 
 #[test]
 fn slots_that_overlap_or_split_a_character_are_refused() {
-    let slot = |range| Slot {
-        range,
-        ..plain("x")
-    };
+    let slot = |range| Slot { range, ..plain("x") };
     assert!(fill("abcdef", Target::Value, &[slot(0..3), slot(2..4)]).is_err());
     assert!(fill("é", Target::Value, &[slot(0..1)]).is_err());
 }
 
 #[test]
 fn a_piece_restores_in_place_and_not_as_a_whole() {
-    let piece = Slot {
-        piece: true,
-        ..plain("ann@exa")
-    };
-    for (target, template) in [
-        (Target::Value, "§"),
-        (PYTHON, "send('§')"),
-        (SHELL, "mail § < f"),
-        (SQL, "SELECT '§'"),
-    ] {
+    let piece = Slot { piece: true, ..plain("ann@exa") };
+    for (target, template) in
+        [(Target::Value, "§"), (PYTHON, "send('§')"), (SHELL, "mail § < f"), (SQL, "SELECT '§'")]
+    {
         let refusal = fill_with(target, template, &piece).expect_err(template);
         assert!(refusal.advice.contains("piece"));
     }
-    assert_eq!(
-        fill_with(Target::Value, "0 §... 12", &piece).unwrap(),
-        "0 ann@exa... 12"
-    );
-    assert_eq!(
-        fill_with(PYTHON, "print('§...')", &piece).unwrap(),
-        "print('ann@exa...')"
-    );
+    assert_eq!(fill_with(Target::Value, "0 §... 12", &piece).unwrap(), "0 ann@exa... 12");
+    assert_eq!(fill_with(PYTHON, "print('§...')", &piece).unwrap(), "print('ann@exa...')");
 }
 
 #[test]
 fn the_codes_own_placeholders_are_left_alone() {
     let own = |target, text: &str| {
-        let ranges: Vec<_> = text
-            .match_indices("[NAME_1]")
-            .map(|(at, _)| at..at + 8)
-            .collect();
+        let ranges: Vec<_> = text.match_indices("[NAME_1]").map(|(at, _)| at..at + 8).collect();
         is_own(text, target, &ranges)
     };
     assert_eq!(

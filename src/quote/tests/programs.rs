@@ -23,12 +23,7 @@ fn sql_in_a_string_is_quoted_for_both() {
             r#"subprocess.run(["sqlite3", path, "select id from t where n = '§'"])"#,
         ],
     );
-    check(
-        PYTHON,
-        NAME,
-        r"O\'\'Brien",
-        &[r"cur.execute('UPDATE t SET name = \'§\'')"],
-    );
+    check(PYTHON, NAME, r"O\'\'Brien", &[r"cur.execute('UPDATE t SET name = \'§\'')"]);
     check(
         JAVASCRIPT,
         NAME,
@@ -74,12 +69,7 @@ fn parameters_and_prose_are_quoted_once() {
             r#"text = "Dear §"; load = lambda text: json.loads(text)"#,
         ],
     );
-    check(
-        JAVASCRIPT,
-        NAME,
-        NAME,
-        &[r#"/a'/.exec("§")"#, r#"console.log(`Dear '§', hi`)"#],
-    );
+    check(JAVASCRIPT, NAME, NAME, &[r#"/a'/.exec("§")"#, r#"console.log(`Dear '§', hi`)"#]);
 }
 
 #[test]
@@ -121,29 +111,14 @@ fn shell_and_pandas_in_a_string_are_quoted_for_both() {
             r#"eval("'§'")"#,
         ],
     );
-    check_refused(
-        PYTHON,
-        "reboot",
-        "run as a command",
-        &["os.system('§')", "exec('§')"],
-    );
+    check_refused(PYTHON, "reboot", "run as a command", &["os.system('§')", "exec('§')"]);
 }
 
 #[test]
 fn a_placeholder_outside_any_literal_is_refused() {
-    check_refused(
-        PYTHON,
-        "Ann",
-        "inside quotes",
-        &["send(§)", "f'{§}'", "x = 'open §"],
-    );
+    check_refused(PYTHON, "Ann", "inside quotes", &["send(§)", "f'{§}'", "x = 'open §"]);
     check_refused(JAVASCRIPT, "Ann", "inside quotes", &["send(§)", "`${ § }`"]);
-    check_refused(
-        SQL,
-        "Ann",
-        "inside quotes",
-        &["SELECT * FROM t WHERE n = §"],
-    );
+    check_refused(SQL, "Ann", "inside quotes", &["SELECT * FROM t WHERE n = §"]);
     check_refused(
         SHELL,
         "reboot",
@@ -159,39 +134,19 @@ fn a_value_cannot_end_a_comment_or_become_an_option() {
     check_refused(JAVASCRIPT, "a\u{2028}run()", "comment", &["x // §"]);
     check_refused(JAVASCRIPT, "*/run()/*", "comment", &["x /* § */"]);
     check_refused(SHELL, "--to-command=sh", "option", &["tar xf a '§'"]);
-    check(
-        SHELL,
-        "-x",
-        "-x",
-        &["grep -- '§' f", "echo '§'", "grep --regexp='§' f"],
-    );
+    check(SHELL, "-x", "-x", &["grep -- '§' f", "echo '§'", "grep --regexp='§' f"]);
     check_refused(Target::Word, "-delete", "option", &["§"]);
 }
 
 #[test]
 fn only_an_interpreters_own_options_make_a_program() {
-    check(
-        SHELL,
-        NAME,
-        NAME,
-        &[r#"python3 load.py -c "§""#, r#"sh -c 'echo "$1"' x "§""#],
-    );
-    check(
-        SHELL,
-        NAME,
-        r"O\'Brien",
-        &[r#"python3 -W ignore -uc "f('§')""#, r#"node -pe "f('§')""#],
-    );
+    check(SHELL, NAME, NAME, &[r#"python3 load.py -c "§""#, r#"sh -c 'echo "$1"' x "§""#]);
+    check(SHELL, NAME, r"O\'Brien", &[r#"python3 -W ignore -uc "f('§')""#, r#"node -pe "f('§')""#]);
 }
 
 #[test]
 fn arithmetic_takes_no_subscript() {
-    let templates = [
-        "echo $(( § + 1 ))",
-        "[[ '§' -eq 1 ]]",
-        "let 'x = §'",
-        "echo ${x:-§}",
-    ];
+    let templates = ["echo $(( § + 1 ))", "[[ '§' -eq 1 ]]", "let 'x = §'", "echo ${x:-§}"];
     check_refused(SHELL, "a[$(run)]", "", &templates);
     check(SHELL, "4155550132", "4155550132", &templates);
 }
@@ -200,12 +155,7 @@ fn arithmetic_takes_no_subscript() {
 fn an_unfinished_escape_takes_in_no_value() {
     check_refused(PYTHON, "nancy", "backslash", &[r"'C:\§'"]);
     check_refused(PYTHON, "41", "backslash", &[r"'\x§'", r"'\0§'"]);
-    check(
-        PYTHON,
-        "Maren",
-        "Maren",
-        &[r"'C:\§'", r"'C:\\§'", r"'a\n§'"],
-    );
+    check(PYTHON, "Maren", "Maren", &[r"'C:\§'", r"'C:\\§'", r"'a\n§'"]);
     check_refused(SHELL, "(run)", "`$`", &["echo \"$§\""]);
 }
 
@@ -213,24 +163,9 @@ fn an_unfinished_escape_takes_in_no_value() {
 fn a_backslash_in_sql_needs_the_dialect() {
     let value = r"a\' OR 1 --";
     check_refused(SQL, value, "dialect", &["SELECT '§'"]);
-    check(
-        Target::Code(Language::StandardSql),
-        value,
-        r"a\'' OR 1 --",
-        &["SELECT '§'"],
-    );
-    check(
-        Target::Code(Language::StandardSql),
-        value,
-        r"a\\'' OR 1 --",
-        &["SELECT E'§'"],
-    );
-    check(
-        Target::Code(Language::MySql),
-        value,
-        r"a\\'' OR 1 --",
-        &[r"SELECT 'it\'s', '§' # it's"],
-    );
+    check(Target::Code(Language::StandardSql), value, r"a\'' OR 1 --", &["SELECT '§'"]);
+    check(Target::Code(Language::StandardSql), value, r"a\\'' OR 1 --", &["SELECT E'§'"]);
+    check(Target::Code(Language::MySql), value, r"a\\'' OR 1 --", &[r"SELECT 'it\'s', '§' # it's"]);
     check_refused(SQL, NAME, "dialects", &[r"SELECT 'it\'s', '§'"]);
     check(
         SQL,
@@ -259,11 +194,7 @@ fn other_languages_take_values_that_need_no_escapes() {
         SHELL,
         NAME,
         r"O'\''Brien",
-        &[
-            r#"awk -F, '$2 == "§"' f"#,
-            r#"jq -r '.[] | select(.name == "§")' f"#,
-            "sed 's/§/x/' f",
-        ],
+        &[r#"awk -F, '$2 == "§"' f"#, r#"jq -r '.[] | select(.name == "§")' f"#, "sed 's/§/x/' f"],
     );
     check_refused(SHELL, "x/y/e;s/", "", &["sed 's/§/x/' f"]);
 }
@@ -271,50 +202,24 @@ fn other_languages_take_values_that_need_no_escapes() {
 #[test]
 fn urls_are_encoded_by_part() {
     let url = Target::Code(Language::Url);
-    check(
-        url,
-        "a+b&c@x.org",
-        "a%2Bb%26c@x.org",
-        &["https://h/find?mail=§&x=1"],
-    );
-    check(
-        url,
-        "Zoé ../x",
-        "Zo%C3%A9%20..%2Fx",
-        &["file:///home/§/notes"],
-    );
+    check(url, "a+b&c@x.org", "a%2Bb%26c@x.org", &["https://h/find?mail=§&x=1"]);
+    check(url, "Zoé ../x", "Zo%C3%A9%20..%2Fx", &["file:///home/§/notes"]);
     check(url, "p@ss:/", "p%40ss%3A%2F", &["postgres://app:§@db/main"]);
     check(url, "https://h/a?b", "https://h/a?b", &["§"]);
     check(PYTHON, "+1 415", "%2B1%20415", &["get('https://h/?p=§')"]);
     check(SHELL, "+1 415", "%2B1%20415", &["curl 'https://h/?p=§'"]);
-    check(
-        SHELL,
-        "a&b c",
-        "a%26b%20c",
-        &["curl -d 'to=§&x=1' h", "get --url='http://h/?q=§'"],
-    );
-    check(
-        PYTHON,
-        "Ann Lee",
-        "Ann Lee",
-        &["print('https://h/?a=1 was made by §')"],
-    );
+    check(SHELL, "a&b c", "a%26b%20c", &["curl -d 'to=§&x=1' h", "get --url='http://h/?q=§'"]);
+    check(PYTHON, "Ann Lee", "Ann Lee", &["print('https://h/?a=1 was made by §')"]);
 }
 
 #[test]
 fn raw_bytes_reach_running_code_only_in_a_url() {
     let slot = encoded("ann@x.org", "ann%40x.org", true);
-    assert_eq!(
-        fill_with(PYTHON, "send('§')", &slot).unwrap(),
-        "send('ann@x.org')"
-    );
+    assert_eq!(fill_with(PYTHON, "send('§')", &slot).unwrap(), "send('ann@x.org')");
     assert_eq!(
         fill_with(PYTHON, "get('http://h?m=§')", &slot).unwrap(),
         "get('http://h?m=ann%40x.org')"
     );
     let elsewhere = encoded("ann@x.org", "ann%40x.org", false);
-    assert_eq!(
-        fill_with(Target::Value, "§", &elsewhere).unwrap(),
-        "ann@x.org"
-    );
+    assert_eq!(fill_with(Target::Value, "§", &elsewhere).unwrap(), "ann@x.org");
 }

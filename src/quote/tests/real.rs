@@ -48,11 +48,7 @@ def run(code):
         "got = urllib.parse.parse_qs('http://h/?a=1&q=§')['q'][0]",
     ];
     let spawning = ["got = subprocess.check_output(\"printf %s '§'\", shell=True).decode()"];
-    let cases = [
-        cases(PYTHON, &always, 150, 0),
-        cases(PYTHON, &spawning, 40, 0),
-    ]
-    .concat();
+    let cases = [cases(PYTHON, &always, 150, 0), cases(PYTHON, &spawning, 40, 0)].concat();
     compare(&cases, &in_python("python3", RUN, &cases));
 }
 
@@ -82,10 +78,7 @@ console.log(JSON.stringify(cases.map(run)));
     ];
     let cases = cases(JAVASCRIPT, &templates, 150, 0);
     let output = run("node", &["-e", RUN], &programs_as_json(&cases));
-    compare(
-        &cases,
-        &serde_json::from_str::<Vec<String>>(&output).unwrap(),
-    );
+    compare(&cases, &serde_json::from_str::<Vec<String>>(&output).unwrap());
 }
 
 #[test]
@@ -132,18 +125,10 @@ fn bash_reads_back_each_value() {
         cases(SHELL, &["node -e 'process.stdout.write(`§`)'"], 5, 0),
     ]
     .concat();
-    let script: String = cases
-        .iter()
-        .map(|case| format!("{}\nprintf '\\0'\n", case.program))
-        .collect();
+    let script: String =
+        cases.iter().map(|case| format!("{}\nprintf '\\0'\n", case.program)).collect();
     let output = run("bash", &[], &script);
-    compare(
-        &cases,
-        &output
-            .split_terminator('\0')
-            .map(str::to_owned)
-            .collect::<Vec<_>>(),
-    );
+    compare(&cases, &output.split_terminator('\0').map(str::to_owned).collect::<Vec<_>>());
 }
 
 #[test]
@@ -160,10 +145,8 @@ fn sqlite_reads_back_each_value() {
     ]
     .concat();
     let read = |case: &Case| database.query_row(&case.program, [], |row| row.get(0));
-    let results: Vec<String> = cases
-        .iter()
-        .map(|case| read(case).unwrap_or_else(|e| e.to_string()))
-        .collect();
+    let results: Vec<String> =
+        cases.iter().map(|case| read(case).unwrap_or_else(|e| e.to_string())).collect();
     compare(&cases, &results);
 }
 
@@ -172,31 +155,16 @@ fn json_toml_and_csv_parsers_read_back_each_value() {
     let read_all =
         |language, templates: &[&str], refused, read: &dyn Fn(&str) -> Option<String>| {
             let cases = cases(Target::File(language), templates, 300, refused);
-            let results: Vec<_> = cases
-                .iter()
-                .map(|case| read(&case.program).unwrap_or_default())
-                .collect();
+            let results: Vec<_> =
+                cases.iter().map(|case| read(&case.program).unwrap_or_default()).collect();
             compare(&cases, &results);
         };
     read_all(Language::Json, &[r#"{"b": "\"", "a": "§"}"#], 0, &|text| {
-        Some(
-            serde_json::from_str::<serde_json::Value>(text).ok()?["a"]
-                .as_str()?
-                .to_owned(),
-        )
+        Some(serde_json::from_str::<serde_json::Value>(text).ok()?["a"].as_str()?.to_owned())
     });
-    let templates = [
-        "a = \"§\"",
-        "# it's\na = '§'",
-        "b = '\"'\na = \"\"\"§\"\"\"",
-        "a = '''§'''",
-    ];
+    let templates = ["a = \"§\"", "# it's\na = '§'", "b = '\"'\na = \"\"\"§\"\"\"", "a = '''§'''"];
     read_all(Language::Toml, &templates, 0, &|text| {
-        Some(
-            text.parse::<::toml::Table>().ok()?["a"]
-                .as_str()?
-                .to_owned(),
-        )
+        Some(text.parse::<::toml::Table>().ok()?["a"].as_str()?.to_owned())
     });
     for separator in [",", ";", "\t", "|"] {
         let templates =
@@ -223,12 +191,8 @@ def run(text):
     parser.feed(text)
     return "".join(got)
 "#;
-    let cases = cases(
-        Target::File(Language::Html),
-        &["<p>§</p>", "<a b='§'>", "<a b=\"§\">"],
-        150,
-        0,
-    );
+    let cases =
+        cases(Target::File(Language::Html), &["<p>§</p>", "<a b='§'>", "<a b=\"§\">"], 150, 0);
     compare(&cases, &in_python("python3", RUN, &cases));
 }
 
@@ -240,18 +204,10 @@ fn yaml_and_dotenv_parsers_read_back_each_value() {
     let python = tools.join("py1/bin/python").display().to_string();
 
     let target = Target::File(Language::Yaml);
-    let scalars = [
-        "a: §\nb: 1",
-        "b: it's\na: '§' # x",
-        "a: \"§\"",
-        "{a: §, b: 1}",
-        "b: |\n  it's\na:\n  §",
-    ];
-    let yaml = [
-        cases(target, &scalars, 200, 0),
-        cases(target, &["a: |-\n  §\nb: 1"], 200, 45),
-    ]
-    .concat();
+    let scalars =
+        ["a: §\nb: 1", "b: it's\na: '§' # x", "a: \"§\"", "{a: §, b: 1}", "b: |\n  it's\na:\n  §"];
+    let yaml =
+        [cases(target, &scalars, 200, 0), cases(target, &["a: |-\n  §\nb: 1"], 200, 45)].concat();
     let run = "import yaml\nrun = lambda text: yaml.load(text, yaml.BaseLoader)['a']";
     compare(&yaml, &in_python(&python, run, &yaml));
 
@@ -315,12 +271,8 @@ def attempt(text):
         return repr(error)
 print(json.dumps([attempt(text) for text in json.load(sys.stdin.buffer)]))"
     );
-    serde_json::from_str(&run(
-        python,
-        &["-W", "ignore", "-c", &script],
-        &programs_as_json(cases),
-    ))
-    .unwrap()
+    serde_json::from_str(&run(python, &["-W", "ignore", "-c", &script], &programs_as_json(cases)))
+        .unwrap()
 }
 
 fn programs_as_json(cases: &[Case]) -> String {
@@ -333,14 +285,7 @@ fn run(program: &str, arguments: &[&str], input: &str) -> String {
     file.write_all(input.as_bytes()).unwrap();
     std::io::Seek::rewind(&mut file).unwrap();
     let mut command = Command::new(program);
-    command
-        .args(arguments)
-        .current_dir(&folder)
-        .env("PYTHONUTF8", "1");
-    let output = command
-        .stdin(file)
-        .stderr(Stdio::inherit())
-        .output()
-        .unwrap();
+    command.args(arguments).current_dir(&folder).env("PYTHONUTF8", "1");
+    let output = command.stdin(file).stderr(Stdio::inherit()).output().unwrap();
     String::from_utf8(output.stdout).unwrap()
 }
