@@ -16,8 +16,18 @@ pub fn likeness(value: &str) -> f32 {
     if value.len() > LONGEST || !value.chars().all(is_allowed) {
         return 0.0;
     }
-    let odds = chinese::odds(value).or_else(|| odds(value));
+    let odds = chinese::odds(value).or_else(|| korean(value)).or_else(|| odds(value));
     odds.map_or(0.0, |odds| 1.0 / (1.0 + (-odds).exp()))
+}
+
+/// Three syllables of which the first is one of the few surnames that most Koreans have.
+fn korean(value: &str) -> Option<f32> {
+    let is_name = value.len() == 9
+        && value.chars().all(|syllable| ('가'..='힣').contains(&syllable))
+        && value.starts_with(|first| {
+            "김이박최정강조윤장임한오서신권황안송류전홍고문양손배백허".contains(first)
+        });
+    is_name.then_some(1.2)
 }
 
 /// The log odds, or nothing if the value cannot be a name.

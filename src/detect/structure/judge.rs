@@ -6,8 +6,8 @@
 use std::cell::LazyCell;
 
 use super::label::Meaning;
-use super::shape;
 use super::value::Value;
+use super::{shape, vocabulary};
 use crate::detect::names::likeness;
 use crate::detect::{email, phone};
 use crate::kind::Kind;
@@ -38,7 +38,7 @@ pub enum Judgement {
     Alike(Kind),
     Custom(Kind),
     Tokens,
-    /// Not people, but for a value that is unmistakably one.
+    /// Mostly the names of other things. A full name among them is left to be read as free text.
     Hardly,
     Other,
     Open,
@@ -103,7 +103,8 @@ fn contacts<'a>(
 /// Bare digits are telephone numbers only beside people, and only if they start as such.
 fn numbers<'a>(setting: Setting, values: impl Iterator<Item = &'a str> + Clone) -> Judgement {
     let is_phone = |value: &str| {
-        (shape::is_national(value) || value.len() > 8 && shape::is_dialled(value))
+        (shape::is_national(value)
+            || value.len() > 8 && (shape::is_dialled(value) || value.matches(' ').count() > 1))
             && phone::is_plausible(value)
     };
     let are_phones = || {
@@ -121,73 +122,96 @@ fn numbers<'a>(setting: Setting, values: impl Iterator<Item = &'a str> + Clone) 
 
 fn by_label(text: &str, setting: Setting, sample: &[Value]) -> Option<Judgement> {
     let names = LazyCell::new(|| Names::of(text, sample));
-    let are_people = |bar: f32| names.clear(bar);
-    let leaning = i32::from(setting.for_people.min(2)) - i32::from(setting.for_things.min(2));
     let is_under_name = matches!(setting.above, Meaning::Person | Meaning::Name);
-    Some(match setting.meaning {
-        Meaning::Person => Judgement::Persons,
-        Meaning::Custom(kind) => Judgement::Custom(kind),
+    let Setting { for_people, for_things, .. } = setting;
+    let bar = match setting.meaning {
+        Meaning::Person => return Some(Judgement::Persons),
+        Meaning::Custom(kind) => return Some(Judgement::Custom(kind)),
         Meaning::Kind(Kind::ADDRESS) if are_streets(text, sample) => {
-            Judgement::Alike(Kind::ADDRESS)
+            return Some(Judgement::Alike(Kind::ADDRESS));
         }
-        Meaning::Kind(kind) => Judgement::Labelled(kind),
-        Meaning::Token => Judgement::Tokens,
-        Meaning::Thing => Judgement::Other,
-        Meaning::Property if sample.len() > 2 && are_people(0.85) => Judgement::People,
-        Meaning::Property => Judgement::Other,
-        Meaning::Text if sample.len() > 2 && are_people(0.8) => Judgement::People,
-        Meaning::Text => Judgement::Open,
-        Meaning::Likely if are_people(0.15) => Judgement::People,
-        Meaning::Likely => Judgement::Some(0.28),
-        Meaning::Party if is_under_name && are_people(0.1) => Judgement::People,
-        Meaning::Party if are_people(if leaning > 0 { 0.22 } else { 0.36 }) => Judgement::People,
-        Meaning::Party => return None,
-        Meaning::Name => match leaning {
-            2.. if are_people(0.18) => Judgement::People,
-            1 if are_people(0.25) => Judgement::People,
-            0 if are_people(if sample.len() > 2 { 0.45 } else { 0.55 }) => Judgement::People,
-            0 if sample.len() > 2 && !are_people(0.3) => Judgement::Hardly,
-            0.. => Judgement::Some(LIKELY_ALONE),
-            _ if are_people(0.8) => Judgement::People,
-            _ => Judgement::Other,
+        Meaning::Kind(kind) => return Some(Judgement::Labelled(kind)),
+        Meaning::Token => return Some(Judgement::Tokens),
+        Meaning::Thing => return Some(Judgement::Other),
+        Meaning::Property | Meaning::Text if sample.len() < 3 => NEVER,
+        Meaning::Property | Meaning::Text => 0.85,
+        Meaning::Likely => 0.15,
+        Meaning::Party if is_under_name => 0.1,
+        Meaning::Party if for_people > 0 => 0.22,
+        Meaning::Party if sample.len() > 2 => 0.29,
+        Meaning::Party => 0.4,
+        Meaning::Name => match (for_people, for_things) {
+            (2.., 0) => 0.18,
+            (1.., 0) => 0.25,
+            (1.., _) => 0.35,
+            (0, 0) if sample.len() > 2 => 0.4,
+            (0, 0) if sample.iter().all(|value| value.raw(text).contains(' ')) => 0.55,
+            (0, 0 | 1) => 0.7,
+            (0, _) => 0.8,
         },
-        Meaning::Unknown | Meaning::Neutral => {
-            let bar = match (sample.len(), leaning) {
-                _ if setting.above == Meaning::Person => 0.25,
-                _ if is_under_name => 0.55,
-                (3.., 1..) => 0.5,
-                (3.., 0) => 0.6,
-                (_, 1..) | (2, 0) | (3.., _) => 0.8,
-                _ => return None,
-            };
-            return are_people(bar).then_some(Judgement::People);
+        Meaning::Unknown | Meaning::Neutral => match (sample.len(), for_people, for_things) {
+            _ if setting.above == Meaning::Person => 0.25,
+            _ if is_under_name => 0.55,
+            (2.., 1.., _) if names.are_strangers() => 0.28,
+            (3.., 1.., _) => 0.5,
+            (3.., 0, 0) => 0.6,
+            (_, 1.., _) | (2.., _, 0) | (3.., ..) => 0.8,
+            _ => NEVER,
+        },
+    };
+    // A list of customers may be part people and part firms.
+    let is_role = matches!(setting.meaning, Meaning::Likely | Meaning::Party);
+    if bar < NEVER && names.clear(bar) && !names.are_places_or_firms(text, sample) {
+        return Some(Judgement::People);
+    }
+    let are_others = || sample.len() > 2 && names.are_others(text, sample);
+    match setting.meaning {
+        Meaning::Property => Some(Judgement::Other),
+        Meaning::Text => Some(Judgement::Open),
+        Meaning::Likely => Some(Judgement::Some(0.28)),
+        _ if is_role => None,
+        Meaning::Name if for_things > 1 && for_people == 0 => Some(Judgement::Other),
+        _ if sample.len() > 2 && names.proper > 0 && names.are_places_or_firms(text, sample) => {
+            Some(Judgement::Other)
         }
-    })
+        Meaning::Name if for_things > for_people || are_others() => Some(Judgement::Hardly),
+        Meaning::Name => Some(Judgement::Some(LIKELY_ALONE)),
+        _ => are_others().then_some(Judgement::Hardly),
+    }
 }
 
 /// How much a sample looks like people.
 struct Names {
     present: usize,
+    /// How many start with a capital or in a script that has none.
+    proper: usize,
+    /// How many are names, or words in no list.
+    possible: usize,
+    repeated: usize,
     total: f32,
 }
 
 impl Names {
     fn of(text: &str, sample: &[Value]) -> Self {
-        let mut names = Self { present: 0, total: 0.0 };
-        let mut seen: Option<(&str, f32)> = None;
+        let mut names = Self { present: 0, proper: 0, possible: 0, repeated: 0, total: 0.0 };
+        let mut seen = [("", 0.0); ENOUGH];
         for value in sample {
             let raw = value.raw(text);
             if shape::is_missing(raw) {
                 continue;
             }
-            let score = match seen {
-                Some((same, score)) if same == raw => score,
-                _ => name_score(text, *value),
-            };
-            seen = Some((raw, score));
+            let earlier = seen.iter().find(|(same, _)| *same == raw).map(|&(_, score)| score);
+            let score = earlier.unwrap_or_else(|| name_score(text, *value));
+            seen[names.present % ENOUGH] = (raw, score);
             names.present += 1;
+            names.proper += usize::from(raw.starts_with(|first: char| {
+                first == '\\' || first.is_alphabetic() && !first.is_lowercase()
+            }));
+            names.possible += usize::from(score >= UNLISTED);
+            names.repeated += usize::from(earlier.is_some());
             names.total += score;
-            if names.present == ENOUGH_TO_REJECT && names.total < 0.2 {
+            // A plain case needs no more.
+            if names.present == ENOUGH && !(0.05..0.88).contains(&(names.total / ENOUGH as f32)) {
                 break;
             }
         }
@@ -196,6 +220,26 @@ impl Names {
 
     fn clear(&self, bar: f32) -> bool {
         self.present > 0 && self.total >= bar * self.present as f32
+    }
+
+    /// Whether the values differ, and hardly any is an ordinary word: names from an unlisted land.
+    fn are_strangers(&self) -> bool {
+        self.possible * 10 >= self.present * 9 && self.repeated * 4 <= self.present
+    }
+
+    /// Whether the values are the names of other things: colours, products or states.
+    fn are_others(&self, text: &str, sample: &[Value]) -> bool {
+        self.proper * 2 > self.present
+            && !self.clear(0.3)
+            && sample.iter().all(|value| value.raw(text).len() <= shape::LONGEST_NAME)
+    }
+
+    fn are_places_or_firms(&self, text: &str, sample: &[Value]) -> bool {
+        if self.clear(0.88) {
+            return false;
+        }
+        let marked = sample.iter().filter(|value| vocabulary::names_place_or_firm(value.raw(text)));
+        marked.count() * 3 >= sample.len().max(4)
     }
 }
 
@@ -209,9 +253,12 @@ pub fn name_score(text: &str, value: Value) -> f32 {
     let name = shape::uncut(&plain).unwrap_or(&plain);
     let name = name.split_once(" <").map_or(name, |(shown, _)| shown.trim_matches('"'));
     match name {
-        _ if shape::is_proper(name) => likeness(name),
+        _ if name.starts_with("The ") => 0.0,
+        _ if shape::is_proper(name) && !shape::is_camel_case(name) => likeness(name),
         _ if !shape::is_wordy(name) || name.contains(['.', '-']) && !name.contains(' ') => 0.0,
-        _ => Some(likeness(name)).filter(|&score| score > 0.6).map_or(0.0, |score| score * 0.8),
+        _ => Some(likeness(name))
+            .filter(|&score| score > 0.7 && name.len() > 2)
+            .map_or(0.0, |score| score * 0.8),
     }
 }
 
@@ -230,4 +277,7 @@ fn is_mostly<'a>(values: impl Iterator<Item = &'a str>, test: impl Fn(&str) -> b
 
 /// The likeness at which one value is a person in a column that is not all people.
 const LIKELY_ALONE: f32 = 0.75;
-const ENOUGH_TO_REJECT: usize = 6;
+/// The likeness of a word that is in no list.
+const UNLISTED: f32 = 0.28;
+const NEVER: f32 = f32::INFINITY;
+const ENOUGH: usize = 6;

@@ -192,7 +192,7 @@ impl Words {
             (Some(Class::Individual), _) => Meaning::Likely,
             (Some(Class::Party | Class::Part), _) => Meaning::Party,
             (_, Some(kind)) => Meaning::Kind(kind),
-            _ if self.has_role() => Meaning::Party,
+
             _ => Meaning::Unknown,
         }
     }

@@ -54,12 +54,16 @@ impl<'a> Reader<'a> {
         let parent = self.elements.last().map_or(ColumnId::ROOT, |&(_, column)| column);
         let element = sheet.column(parent, name);
         let named = self
-            .named_by_attribute(sheet, parent)
+            .named_by_attribute(sheet, name, parent)
             .filter(|_| !sheet.meaning(element).is_sensitive());
         for &(key, value) in &self.attributes {
             let column = match named {
                 Some(column) if matches!(key, "value" | "content") => column,
-                _ if NAMING.contains(&key) && (named.is_some() || key != "name") => continue,
+                _ if NAMING.contains(&key)
+                    && (named.is_some() || !key.eq_ignore_ascii_case("name")) =>
+                {
+                    continue;
+                }
                 _ => sheet.column(element, key),
             };
             sheet.push(column, value);
@@ -107,13 +111,20 @@ impl<'a> Reader<'a> {
     }
 
     /// The column of `<field name="email">` or `<span class="author">`.
-    fn named_by_attribute(&self, sheet: &mut Sheet<'a>, parent: ColumnId) -> Option<ColumnId> {
+    fn named_by_attribute(
+        &self,
+        sheet: &mut Sheet<'a>,
+        element: &str,
+        parent: ColumnId,
+    ) -> Option<ColumnId> {
         let text = sheet.text;
-        let naming = self.attributes.iter().filter(|(key, _)| NAMING.contains(key));
-        let label = naming.map(|(_, value)| value.raw(text)).find(|label| {
-            let label = sheet.labels.read(label);
-            label.meaning.is_sensitive() && label.is_exact
+        let mut naming = self.attributes.iter().filter(|(key, _)| NAMING.contains(key));
+        let (_, label) = naming.find(|(key, value)| {
+            let label = sheet.labels.read(value.raw(text));
+            let is_field = *key == "name" && FIELDS.contains(&element);
+            is_field || label.meaning.is_sensitive() && label.is_exact
         })?;
+        let label = label.raw(text);
         Some(sheet.column(parent, label))
     }
 
@@ -194,6 +205,8 @@ fn is_name(byte: u8) -> bool {
 
 /// Attributes whose value may be the label of their element.
 const NAMING: [&str; 7] = ["name", "Name", "key", "class", "id", "itemprop", "property"];
+/// Elements whose `name` is always that of a field.
+const FIELDS: [&str; 4] = ["field", "column", "input", "property"];
 /// Elements whose text may be the label of the next.
 const LABELLING: [&str; 5] = ["dt", "label", "key", "b", "strong"];
 const VOID: [&str; 6] = ["br", "hr", "img", "input", "link", "meta"];

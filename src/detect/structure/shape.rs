@@ -40,6 +40,17 @@ pub fn is_proper(value: &str) -> bool {
         && words.all(|word| is_capitalised(word) || is_particle(word))
 }
 
+/// Whether a value is one word with a capital inside, as types are and few names.
+pub fn is_camel_case(value: &str) -> bool {
+    let bytes = value.as_bytes();
+    let has_hump = |three: &[u8]| {
+        three[0].is_ascii_alphabetic()
+            && three[1].is_ascii_uppercase()
+            && (three[0].is_ascii_lowercase() || three[2].is_ascii_lowercase())
+    };
+    bytes.windows(3).any(has_hump) && !bytes.contains(&b' ') && !value.starts_with("Mc")
+}
+
 /// Whether a value is a few words, with no signs but those of names.
 pub fn is_wordy(value: &str) -> bool {
     let is_allowed = |sign: char| match sign {

@@ -165,6 +165,10 @@ impl<'a> Sheet<'a> {
         self.at(column).label.meaning
     }
 
+    pub fn is_exact(&self, column: ColumnId) -> bool {
+        self.at(column).label.is_exact
+    }
+
     pub fn parent(&self, column: ColumnId) -> ColumnId {
         self.at(column).parent
     }

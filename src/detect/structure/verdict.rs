@@ -25,9 +25,7 @@ pub fn give(text: &str, judgement: Judgement, value: Value, out: &mut Vec<Field>
     let found = match judgement {
         Judgement::Open => return false,
         Judgement::Other => return other(raw, value, out),
-        Judgement::Hardly if name_score(text, value) < UNMISTAKABLE => {
-            return other(raw, value, out);
-        }
+        Judgement::Hardly => return !may_name_someone(text, value) && other(raw, value, out),
         _ if shape::is_missing(raw) || shape::is_template(raw) => {
             return !raw.starts_with(['{', '<']);
         }
@@ -36,13 +34,16 @@ pub fn give(text: &str, judgement: Judgement, value: Value, out: &mut Vec<Field>
         Judgement::Tokens if !password::is_credential(raw) => None,
         Judgement::Tokens | Judgement::Labelled(Kind::SECRET) => secret(text, value),
         Judgement::Labelled(kind) => of_kind(text, value, kind, BY_LABEL),
-        Judgement::Alike(Kind::ADDRESS) if raw.contains(char::is_alphabetic) => {
+        Judgement::Alike(Kind::ADDRESS)
+            if raw.contains(char::is_alphabetic)
+                && (value.form != Form::Bare || shape::is_proper(raw)) =>
+        {
             whole(text, value, Kind::ADDRESS, BY_LABEL)
         }
         Judgement::Alike(kind) => of_kind(text, value, kind, BY_COLUMN),
         _ if raw.ends_with('>') && mailboxes(text, value, out) => return true,
         Judgement::Persons => person(text, value, BY_LABEL),
-        Judgement::People | Judgement::Hardly => person(text, value, BY_COLUMN),
+        Judgement::People => person(text, value, BY_COLUMN),
         Judgement::Some(bar) => {
             let value = if value.form == Form::Bare { leading(text, value) } else { value };
             let is_name = !value.is_empty() && name_score(text, value) >= bar;
@@ -66,6 +67,18 @@ fn other(raw: &str, value: Value, out: &mut Vec<Field>) -> bool {
     true
 }
 
+/// Whether a value is a full name, or a phrase that may have one in it.
+fn may_name_someone(text: &str, value: Value) -> bool {
+    let plain = value.plain(text);
+    let words = plain.split(' ').count();
+    match plain.is_ascii() || words > 1 {
+        true => {
+            words > 1 && (name_score(text, value) > 0.8 || words > 2 && !shape::is_proper(&plain))
+        }
+        false => name_score(text, value) > 0.9,
+    }
+}
+
 fn person(text: &str, value: Value, rule: &'static str) -> Option<Field> {
     let raw = value.raw(text);
     if !raw.contains(char::is_alphabetic) || shape::is_type(raw) || raw.len() > LONGEST_VALUE {
@@ -73,6 +86,7 @@ fn person(text: &str, value: Value, rule: &'static str) -> Option<Field> {
     }
     let is_proper = shape::is_proper(raw);
     let value = match value.form {
+        Form::Bare if shape::is_camel_case(raw) && likeness(raw) < 0.6 => return None,
         Form::Bare if !is_proper => bare_name(text, value)?,
         _ if !is_proper && is_no_name(raw, rule) => return None,
         _ => value,
@@ -161,6 +175,17 @@ fn of_kind(text: &str, value: Value, kind: Kind, rule: &'static str) -> Option<F
     // A query string's `+` may be a space, or the plus of a number that no one encoded.
     let plain = plain.trim();
     let is_piece = value.form == Form::Piece || shape::uncut(plain).is_some();
+    // A table may wrap an address without showing it, and a person may mistype one.
+    if kind == Kind::EMAIL
+        && value.form == Form::Cell
+        && !is_piece
+        && !plain.contains(' ')
+        && plain.contains(['@', '.'])
+    {
+        let standing = if shape::fits(kind, plain) { Standing::Sure } else { Standing::Local };
+        return (standing == Standing::Sure || plain.matches('@').count() < 2)
+            .then(|| field(text, value, kind, rule, standing));
+    }
     let is_numeric = plain.contains(char::is_numeric);
     let is_kind = match kind {
         Kind::ADDRESS if value.form == Form::Bare && shape::is_prose(plain) => false,
@@ -202,7 +227,8 @@ fn secret(text: &str, value: Value) -> Option<Field> {
 fn is_code(raw: &str, value: Value) -> bool {
     let is_path =
         raw.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_.&*:<>?!;".contains(&byte));
-    let is_expression = is_path || raw.ends_with([')', ']']) || raw.starts_with(['$', '&', '*']);
+    let is_expression =
+        is_path || raw.ends_with([')', ']']) || raw.starts_with(['$', '&', '*', '_']);
     shape::is_type(raw) || value.form == Form::Bare && is_expression
 }
 
@@ -222,6 +248,6 @@ fn field(text: &str, value: Value, kind: Kind, rule: &'static str, standing: Sta
 
 /// No rule takes fewer digits for a telephone or card number without a cue.
 const SHORTEST_NUMBER: usize = 9;
-const UNMISTAKABLE: f32 = 0.93;
+
 const LONGEST_LISTED: usize = 24;
 const LONGEST_VALUE: usize = 1024;

@@ -73,15 +73,25 @@ pub fn is_filler(joined: &str) -> bool {
     VOCABULARY.fillers.contains(joined)
 }
 
-/// Appends the letters and digits of a text, folded.
-pub fn join_into(text: &str, out: &mut String) {
-    text.split(|sign: char| !sign.is_alphanumeric()).for_each(|part| fold_into(part, out));
+/// Whether a value is marked as the name of a place or a firm: `Port Adams`, `Adams and Sons`.
+pub fn names_place_or_firm(value: &str) -> bool {
+    let Vocabulary { first_words, last_words, endings, .. } = &*VOCABULARY;
+    let is_in =
+        |list: &[String], word: &str| list.iter().any(|entry| entry.eq_ignore_ascii_case(word));
+    let (first, last) = (value.split(' ').next(), value.rsplit_once(' '));
+    first.is_some_and(|word| is_in(first_words, word))
+        || last.is_some_and(|(front, word)| {
+            is_in(last_words, word.trim_end_matches('.'))
+                || front.ends_with(" and")
+                || front.ends_with(" &")
+        })
+        || endings.iter().any(|ending| value.ends_with(ending.as_str()))
 }
 
 /// The letters and digits of a text, folded.
 pub fn joined(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
-    join_into(text, &mut out);
+    text.split(|sign: char| !sign.is_alphanumeric()).for_each(|part| fold_into(part, &mut out));
     out
 }
 
@@ -89,6 +99,9 @@ struct Vocabulary {
     words: HashMap<String, Word>,
     stock: HashMap<String, Stock>,
     fillers: foldhash::HashSet<String>,
+    first_words: Vec<String>,
+    last_words: Vec<String>,
+    endings: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -105,6 +118,9 @@ struct Values {
     types: String,
     fillers: String,
     prose: String,
+    first_words: String,
+    last_words: String,
+    endings: String,
 }
 
 static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
@@ -128,7 +144,15 @@ static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
         .iter()
         .flat_map(|(list, stock)| list.split_whitespace().map(|value| (value.to_owned(), *stock)))
         .collect();
-    Vocabulary { words, stock, fillers: values.fillers.split_whitespace().map(joined).collect() }
+    let list = |words: &str| words.split_whitespace().map(str::to_owned).collect();
+    Vocabulary {
+        words,
+        stock,
+        fillers: values.fillers.split_whitespace().map(joined).collect(),
+        first_words: list(&values.first_words),
+        last_words: list(&values.last_words),
+        endings: list(&values.endings),
+    }
 });
 
 const LANGUAGES: [&str; 5] = [

@@ -167,6 +167,9 @@ impl<'a> Reader<'a> {
         if let Some(separator) = Separator::at(bytes, next) {
             return self.pair(sheet, at + 1..end, separator);
         }
+        if byte_before(bytes, at) == b' ' {
+            self.spaced_items(sheet.text, at);
+        }
         let key = self.key;
         self.put(sheet, Value::new(at + 1..end, form));
         // R prints a vector as `"Ann" "Bo"`.
@@ -201,6 +204,23 @@ impl<'a> Reader<'a> {
         if takes_items && !self.is_filled && self.items.len() < WIDEST_ROW {
             let item = Value::trimmed(text, self.loose..end, Form::Bare);
             self.items.extend((!item.is_empty()).then_some(item));
+        } else if takes_items && end > self.loose + 1 {
+            self.spaced_items(text, end);
+        }
+    }
+
+    /// Keeps the places of the words between strings in a list without commas, as NumPy prints it.
+    fn spaced_items(&mut self, text: &str, end: usize) {
+        if self.key.is_none()
+            && self.frames.last().is_some_and(|frame| frame.opener == b'[' && !frame.has_keys)
+        {
+            let mut start = self.loose;
+            for word in text[start..end].split(' ').take(WIDEST_ROW) {
+                self.items.extend(
+                    (!word.is_empty()).then(|| Value::new(start..start + word.len(), Form::Bare)),
+                );
+                start += word.len() + 1;
+            }
         }
     }
 

@@ -35,6 +35,13 @@ impl<'a> Reader<'a> {
         if meaning == Meaning::Unknown && sheet.is_new(column) {
             sheet.push_key(parent, key.clone());
         }
+        if !is_quoted
+            && column != parent
+            && !bytes[key.start].is_ascii_lowercase()
+            && sheet.is_exact(column)
+        {
+            sheet.push(ColumnId::LABELS, Value::new(key.clone(), Form::Cell));
+        }
         if let Some(frame) = self.frames.last_mut() {
             frame.has_keys = true;
         }
@@ -179,6 +186,7 @@ impl Bounds {
                 b'\n' | b'\t' => break,
                 b' ' if !has_spaces || matches!(next, b' ' | b'#' | b'|') => break,
                 b' ' => is_spaced = true,
+                b',' if opener.is_some() && continues_phrase(bytes, start, at) => {}
                 b',' | b';' if opener.is_some() || is_tight && byte == b';' => break,
                 b'&' if is_tight && !is_spaced && (self.is_query || opens_key(bytes, at + 1)) => {
                     break;
@@ -205,7 +213,9 @@ impl Bounds {
                 }
                 b':' | b'=' | 0xef => {
                     let is_key = |separator: &Separator| {
-                        separator.style != Style::Joined || is_spaced && is_tight
+                        separator.style != Style::Joined
+                            || is_spaced && is_tight
+                            || opener == Some(b'{') && before.is_ascii_alphabetic() && !is_tight
                     };
                     let key = Separator::at(bytes, at).filter(is_key);
                     if let Some(key) = key.and_then(|key| token::last_key(text, start, key)) {
@@ -227,6 +237,18 @@ fn remark_end(bytes: &[u8], start: usize, open: usize) -> Option<usize> {
     let is_call = open > start && bytes[open - 1].is_ascii_alphabetic();
     let is_length = length < 4 && inside[..length].iter().all(u8::is_ascii_digit) && length > 0;
     (inside[length] == b')' && (!is_call || is_length)).then_some(open + 1 + length)
+}
+
+/// Whether a comma is part of a value, as in `name=Lee, Ann, age=30`.
+fn continues_phrase(bytes: &[u8], start: usize, comma: usize) -> bool {
+    let is_capital = |byte: u8| byte.is_ascii_uppercase() || !byte.is_ascii();
+    let rest = &bytes[comma + 1..bytes.len().min(comma + LONGEST_REMARK)];
+    !bytes[start].is_ascii_lowercase()
+        && matches!(rest, [b' ', first, ..] if is_capital(*first))
+        && rest
+            .iter()
+            .find(|byte| b",}])=:([{\"\n".contains(byte))
+            .is_some_and(|byte| b",}])".contains(byte))
 }
 
 /// Whether a bracket holds an area code, and not a tuple.

@@ -41,7 +41,11 @@ impl<'a> Rows<'a> {
         let is_proper = |item: &Value| shape::is_proper(&item.plain(text));
         let is_row = match frame.place {
             _ if frame.has_keys => false,
-            Place::Keyed => frame.opener == b'(' && !sheet.meaning(frame.column).is_sensitive(),
+            Place::Keyed => {
+                frame.opener == b'('
+                    && items.len() > 1
+                    && !sheet.meaning(frame.column).is_sensitive()
+            }
             Place::Nested => true,
             Place::Called => items.len() > 1,
             Place::Alone if is_awaited || frame.opener == b'(' || self.grids.contains_key(&key) => {

@@ -159,7 +159,7 @@ impl Overlay {
             let is_open =
                 |at: usize| this.ink[at] == 0 && flat.get(at).is_none_or(|&byte| byte == b' ');
             let fits = gaps.iter().all(|gap: &Range<usize>| gap.clone().any(is_open));
-            if !fits || this.lines > 0 && line.text.contains("dtype: ") {
+            if !fits || line.is_footer() {
                 break;
             }
             this.ink.resize(this.ink.len().max(flat.len()), 0);
@@ -204,27 +204,31 @@ impl Overlay {
             let end = gutters.get(index).map_or(self.ink.len(), |gutter| gutter.start);
             self.ink[start..end].iter().any(|ink| ink & BODY != 0)
         };
-        let has_index = first[0].is_empty();
+        let is_right_aligned = self.ink[0] & HEAD == 0;
         let is_narrow = |index: usize| gutters.get(index).is_some_and(|gutter| gutter.len() == 1);
+        let is_phrase = |index: usize| {
+            let words = text.get(first[index].start..first[index + 1].end).unwrap_or_default();
+            vocabulary::word(&vocabulary::joined(words)).is_some()
+        };
+        // A stretch that lacks a label, or lacks values, belongs to the column on one of its sides.
+        let leans_right = |index: usize| match (index > 0 && is_narrow(index - 1), is_narrow(index))
+        {
+            (true, true) if !first[index].is_empty() && is_phrase(index) => true,
+            (true, true) => is_right_aligned && (first[index].is_empty() || !is_phrase(index - 1)),
+            (_, right) => right,
+        };
+        let is_stray = |index: usize| first[index].is_empty() || !has_body(index);
         let is_inside = |index: usize| {
-            let (left, right) = (first[index], first[index + 1]);
-            match (left.is_empty(), right.is_empty()) {
-                _ if !is_headed => {
-                    index > 0 || !left.raw(text).bytes().all(|byte| byte.is_ascii_digit())
-                }
-                (true, _) => index > 0 && (has_index || !is_narrow(index - 1)),
-                (false, true) => !has_index || !is_narrow(index + 1),
-                (false, false) => {
-                    let is_phrase =
-                        vocabulary::word(&vocabulary::joined(&text[left.start..right.end]))
-                            .is_some();
-                    let is_tail = || {
-                        right.start == left.end + 1
-                            && sheet.labels.read(right.raw(text)).meaning == Meaning::Neutral
-                            && shape::is_proper(right.raw(text))
-                    };
-                    !has_body(index) || !has_body(index + 1) || is_phrase || is_tail()
-                }
+            let (left, right) = (first[index].raw(text), first[index + 1].raw(text));
+            let is_tail =
+                || shape::is_proper(right) && sheet.labels.read(right).meaning == Meaning::Neutral;
+            match (is_stray(index), is_stray(index + 1)) {
+                _ if !is_headed => index > 0 || !left.bytes().all(|byte| byte.is_ascii_digit()),
+                _ if index == 0 && left.is_empty() => false,
+                (true, true) => true,
+                (true, false) => leans_right(index),
+                (false, true) => !leans_right(index + 1),
+                (false, false) => is_phrase(index) || is_tail(),
             }
         };
         let kept = (0..gutters.len()).filter(|&index| !(is_narrow(index) && is_inside(index)));
@@ -239,7 +243,7 @@ fn series_labels(
     near: Option<Line>,
     width: usize,
 ) -> Option<Vec<Label>> {
-    let is_footer = |line: &Line| line.text.starts_with("Name: ") && line.text.contains("dtype: ");
+    let is_footer = |line: &Line| line.text.starts_with("Name: ") && line.is_footer();
     let is_row = |line: &Line| has_wide_gap(*line) && !line.has_pairs();
     let mut below = near.into_iter().chain(near?.following(sheet.text)).take(LONGEST_SERIES);
     let footer = below.find(|line| !is_row(line)).filter(is_footer)?;

@@ -20,6 +20,9 @@ pub struct Boxed {
 impl Boxed {
     pub(super) fn open(sheet: &Sheet, line: Line, row: &mut Vec<Value>) -> Option<Opening> {
         let text = sheet.text;
+        if let Some(cells) = line.text.strip_prefix("! ") {
+            return Self::open_wiki(sheet, line, cells);
+        }
         memchr::memchr2(b'|', 0xe2, line.text.as_bytes())?;
         let is_drawn = line.text.contains(DRAWN);
         let is_framed =
@@ -85,6 +88,15 @@ impl Boxed {
 
     pub(super) fn may_wrap(&self) -> bool {
         !self.is_markdown
+    }
+
+    /// MediaWiki's header: `! name !! email`.
+    fn open_wiki(sheet: &Sheet, line: Line, cells: &str) -> Option<Opening> {
+        let labels = read_header(sheet.labels, cells.split("!!").map(str::trim))
+            .filter(|labels| labels.len() > 1)?;
+        let this = Self { is_framed: true, is_drawn: false, is_markdown: false };
+        let opening = Opening::new(Cutter::Boxed(this), labels.len());
+        Some(Opening { labels: Some(labels), body: Some(line.next), ..opening })
     }
 
     fn bars(&self, line: Line) -> impl Iterator<Item = Range<usize>> {

@@ -1,7 +1,7 @@
 //! CSV, with whichever separator its first lines agree on.
 
 use super::{Cutter, Line, Opening, header};
-use crate::detect::seek::{byte_at, run_end};
+use crate::detect::seek::{byte_at, byte_before, run_end};
 use crate::detect::structure::label::Label;
 use crate::detect::structure::line_end;
 use crate::detect::structure::sheet::Sheet;
@@ -48,8 +48,11 @@ impl Delimited {
                     stop
                 }
                 None => {
-                    let stop = memchr::memchr(self.separator, &bytes[first..end])
-                        .map_or(end, |length| first + length);
+                    let mut signs = memchr::memchr_iter(self.separator, &bytes[first..end])
+                        .map(|length| first + length);
+                    let stop = signs
+                        .find(|&at| self.separator != b'-' || is_dash(bytes, at))
+                        .unwrap_or(end);
                     let last = if self.separator == b'&' && text[first..stop].ends_with("\\\\") {
                         stop - 2
                     } else {
@@ -106,16 +109,24 @@ impl Delimited {
             return None;
         }
         let is_doubtful = is_spaced || !COMMON.contains(&separator);
-        let Some(mut labels) = header(sheet, row) else {
+        let Some(mut labels) = header(sheet, row).filter(|_| !opens_bracket(row[0].raw(text)))
+        else {
             let is_short = || {
-                row.iter()
-                    .all(|cell| cell.end - cell.start < 40 && !cell.raw(text).contains(['(', ')']))
+                row.iter().all(|cell| {
+                    cell.end - cell.start < 48
+                        && !opens_bracket(cell.raw(text))
+                        && !line.has_pairs()
+                })
             };
             let is_table = match is_doubtful {
                 true => {
-                    widths == [width; 2] && width > 2 && COMMON.contains(&separator) && is_short()
+                    widths == [width; 2]
+                        && (width > 2 && COMMON.contains(&separator) || separator == b'-')
+                        && is_short()
                 }
-                false => widths[0] == width && !line.has_pairs(),
+                false => {
+                    widths[0] == width && !line.has_pairs() && !opens_bracket(row[0].raw(text))
+                }
             };
             return is_table.then(|| Opening::new(Cutter::Delimited(this), width));
         };
@@ -170,9 +181,19 @@ impl Delimited {
     }
 }
 
+/// A hyphen parts cells only between spaces.
+fn is_dash(bytes: &[u8], at: usize) -> bool {
+    byte_before(bytes, at) == b' ' && byte_at(bytes, at + 1) == b' '
+}
+
+/// Whether the separators after a cell are those of a call or a tuple.
+fn opens_bracket(cell: &str) -> bool {
+    cell.rfind(['(', '[']) > cell.rfind([')', ']'])
+}
+
 /// These make a table without a header; the others need one.
 const COMMON: [u8; 4] = *b"\t;|,";
-const SEPARATORS: [u8; 11] = *b"\t;|,:^~&#\x1f\x01";
+const SEPARATORS: [u8; 12] = *b"\t;|,-:^~&#\x1f\x01";
 
 /// For each byte, its place among the separators from 1, or 0.
 static RANKS: [u8; 256] = {

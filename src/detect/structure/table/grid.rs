@@ -85,7 +85,8 @@ impl Grid {
     fn release(&mut self, sheet: &mut Sheet) {
         let held = std::mem::take(&mut self.held);
         let rows: Vec<_> = held.chunks(self.width).collect();
-        let filled = |row: &[Value]| row.iter().filter(|cell| !cell.is_empty()).count();
+        // The corner above an index is empty.
+        let filled = |row: &[Value]| 1 + row[1..].iter().filter(|cell| !cell.is_empty()).count();
         let fullest = rows.iter().map(|row| filled(row)).max().unwrap_or(0);
         let titles = rows
             .iter()

@@ -17,9 +17,9 @@ use self::boxed::Boxed;
 use self::delimited::Delimited;
 pub use self::grid::{Grid, header};
 use super::label::Label;
-use super::line_end;
 use super::sheet::{ColumnId, Sheet};
 use super::value::{Form, Value};
+use super::{line_end, shape};
 use crate::detect::seek::{byte_at, run_end};
 
 /// The table that the last lines belonged to.
@@ -42,7 +42,7 @@ impl Reader {
                 return Some(next);
             }
             table.gap += 1;
-            if table.gap > LONGEST_GAP {
+            if table.gap > LONGEST_GAP || line.is_footer() {
                 self.finish(sheet);
             }
         }
@@ -105,9 +105,25 @@ impl<'a> Line<'a> {
         let draws = |sign: char| {
             is_stroke(sign) || matches!(sign, ' ' | '+' | '|' | ':' | '\u{2500}'..='\u{257f}')
         };
-        self.text.chars().all(draws) && self.text.contains(is_stroke)
+        self.text.chars().all(draws)
+            && self.text.contains(|sign| is_stroke(sign) || sign == '╷' || sign == '╵')
             || self.text.starts_with("-[ RECORD")
             || self.text == "\\hline"
+    }
+
+    /// Whether it ends a pandas Series.
+    fn is_footer(self) -> bool {
+        self.text.starts_with(['N', 'L', 'd']) && self.text.contains("dtype: ")
+    }
+
+    /// Whether it starts with a time and a level.
+    fn is_logged(self) -> bool {
+        let start = &self.text[..self.text.floor_char_boundary(40)];
+        start.bytes().nth(10).is_some_and(|byte| byte == b' ' || byte == b'T')
+            && start.bytes().nth(4) == Some(b'-')
+            && start
+                .split([' ', '[', ']'])
+                .any(|word| matches!(word, "DEBUG" | "INFO" | "WARN" | "WARNING" | "ERROR"))
     }
 
     /// Whether it has keys of its own, as a log line or source code does.
@@ -160,7 +176,8 @@ struct Table {
     grid: Grid,
     /// The lines since its last row.
     gap: usize,
-    rows: usize,
+    /// How many rules have followed a row. After two, each record has its own.
+    rules: usize,
     /// The last row, held back in case the next line continues its cells.
     last: Vec<Value>,
     /// How many cells the first line of that record filled.
@@ -171,15 +188,16 @@ impl Table {
     fn new(sheet: &mut Sheet, cutter: Cutter, width: usize, labels: Option<Vec<Label>>) -> Self {
         let mut grid = Grid::new(ColumnId::ROOT, width);
         labels.into_iter().for_each(|labels| grid.name(sheet, labels));
-        Self { cutter, grid, gap: 0, rows: 0, last: Vec::new(), filled: 0 }
+        Self { cutter, grid, gap: 0, rules: 0, last: Vec::new(), filled: 0 }
     }
 
     fn read(&mut self, sheet: &mut Sheet, line: Line, row: &mut Vec<Value>) -> Option<usize> {
         let text = sheet.text;
-        if line.is_blank() {
+        if line.is_blank() || line.is_footer() {
             return None;
         }
         if line.is_rule() {
+            self.rules += usize::from(!self.last.is_empty());
             self.end_record(sheet);
             // A box is closed at its foot, and another may follow at once.
             self.gap += usize::from(line.text.trim_start().starts_with(['└', '╰', '╘', '╚', '┗']));
@@ -187,6 +205,8 @@ impl Table {
         }
         row.clear();
         let next = match &self.cutter {
+            Cutter::Delimited(_) if line.is_logged() => return None,
+            Cutter::Aligned(_) if line.text.contains(['│', '┃']) => return None,
             Cutter::Delimited(delimited) => delimited.cut(text, line, row),
             Cutter::Boxed(boxed) => boxed.cut(text, line, row)?,
             Cutter::Aligned(aligned) => aligned.cut(text, line, row)?,
@@ -199,7 +219,7 @@ impl Table {
             row.last_mut().into_iter().for_each(|cut| cut.form = Form::Piece);
         }
         self.push(sheet, row);
-        (self.gap, self.rows) = (0, self.rows + 1);
+        self.gap = 0;
         Some(next)
     }
 
@@ -231,7 +251,7 @@ impl Table {
         if !wraps {
             return self.grid.push(sheet, row);
         }
-        if self.gap == 0 && self.rows > 0 && self.is_continued_by(sheet.text, row) {
+        if self.gap == 0 && self.is_continued_by(sheet.text, row) {
             for (above, below) in
                 self.last.iter_mut().zip(row.iter_mut()).filter(|(_, below)| !below.is_empty())
             {
@@ -247,7 +267,7 @@ impl Table {
     /// Whether a line holds the rest of some cells above it, and is no record of its own.
     fn is_continued_by(&self, text: &str, row: &[Value]) -> bool {
         let filled = filled(row);
-        if filled >= self.filled || self.last.len() != row.len() {
+        if self.last.len() != row.len() || filled >= self.filled {
             return false;
         }
         let is_number = |cell: &Value| {
@@ -259,8 +279,18 @@ impl Table {
             .iter()
             .zip(row)
             .all(|(above, below)| below.is_empty() || !above.is_empty() && !is_number(above));
+        let ends_address = |(above, below): (&Value, &Value)| {
+            above.raw(text).contains('@')
+                && !below.is_empty()
+                && !below.raw(text).contains('@')
+                && !shape::is_missing(below.raw(text))
+        };
         is_below_text
-            && (row[0].is_empty() || filled * 2 <= self.filled || self.last.iter().any(is_number))
+            && (row[0].is_empty()
+                || self.last.iter().zip(row).any(ends_address)
+                || self.rules >= 2
+                || filled * 2 <= self.filled
+                || self.last.iter().any(is_number))
     }
 
     fn end_record(&mut self, sheet: &mut Sheet) {
@@ -282,6 +312,10 @@ fn padded_cell(text: &str, range: Range<usize>) -> Value {
         [b'\'', .., b'\''] | [b'"', .., b'"'] => (1, Form::Quoted),
         [b'*', b'*', _, .., b'*', b'*'] => (2, Form::Cell),
         [b'`', .., b'`'] => (1, Form::Bare),
+        // Textile's alignment.
+        [b'<' | b'>' | b'=' | b'_', b'.', b' ', ..] => {
+            return Value::trimmed(text, cell.start + 2..cell.end, Form::Cell);
+        }
         _ => return cell,
     };
     Value::new(cell.start + marks..cell.end - marks, form)
