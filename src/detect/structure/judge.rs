@@ -8,6 +8,7 @@ use std::cell::LazyCell;
 use super::label::Meaning;
 use super::value::Value;
 use super::{shape, vocabulary};
+use crate::detect::lexicon::lookup;
 use crate::detect::names::likeness;
 use crate::detect::{email, phone};
 use crate::kind::Kind;
@@ -145,6 +146,7 @@ fn by_label(text: &str, setting: Setting, sample: &[Value]) -> Option<Judgement>
             (1.., 0) => 0.25,
             (1.., _) => 0.35,
             (0, 0) if sample.len() > 2 => 0.4,
+            (0, 1) if sample.len() > 2 && names.are_strangers() => 0.4,
             (0, 0) if sample.iter().all(|value| value.raw(text).contains(' ')) => 0.55,
             (0, 0 | 1) => 0.7,
             (0, _) => 0.8,
@@ -161,7 +163,7 @@ fn by_label(text: &str, setting: Setting, sample: &[Value]) -> Option<Judgement>
     };
     // A list of customers may be part people and part firms.
     let is_role = matches!(setting.meaning, Meaning::Likely | Meaning::Party);
-    if bar < NEVER && names.clear(bar) && !names.are_places_or_firms(text, sample) {
+    if bar < NEVER && names.clear(bar) && !names.are_namesakes(text, sample) {
         return Some(Judgement::People);
     }
     let are_others = || sample.len() > 2 && names.are_others(text, sample);
@@ -171,7 +173,7 @@ fn by_label(text: &str, setting: Setting, sample: &[Value]) -> Option<Judgement>
         Meaning::Likely => Some(Judgement::Some(0.28)),
         _ if is_role => None,
         Meaning::Name if for_things > 1 && for_people == 0 => Some(Judgement::Other),
-        _ if sample.len() > 2 && names.proper > 0 && names.are_places_or_firms(text, sample) => {
+        _ if sample.len() > 2 && names.proper > 0 && names.are_namesakes(text, sample) => {
             Some(Judgement::Other)
         }
         Meaning::Name if for_things > for_people || are_others() => Some(Judgement::Hardly),
@@ -234,12 +236,24 @@ impl Names {
             && sample.iter().all(|value| value.raw(text).len() <= shape::LONGEST_NAME)
     }
 
-    fn are_places_or_firms(&self, text: &str, sample: &[Value]) -> bool {
-        if self.clear(0.88) {
+    /// Whether the values are places, firms or goods, which are often named after people.
+    fn are_namesakes(&self, text: &str, sample: &[Value]) -> bool {
+        if self.clear(0.9) {
             return false;
         }
-        let marked = sample.iter().filter(|value| vocabulary::names_place_or_firm(value.raw(text)));
-        marked.count() * 3 >= sample.len().max(4)
+        let (mut present, mut marked, mut goods) = (0, 0, 0);
+        for value in
+            sample.iter().map(|value| value.raw(text)).filter(|value| !shape::is_missing(value))
+        {
+            let noun = value
+                .rsplit_once(' ')
+                .filter(|(front, last)| last.is_ascii() && !front.ends_with(','))
+                .map(|(_, last)| lookup(last));
+            present += 1;
+            marked += usize::from(vocabulary::names_place_or_firm(value));
+            goods += usize::from(noun.is_some_and(|noun| noun.english > 0 && noun.surname < 6));
+        }
+        marked * 3 >= present.max(4) || goods * 3 >= 2 * present.max(4)
     }
 }
 

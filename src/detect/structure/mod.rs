@@ -15,6 +15,8 @@ mod markup;
 mod shape;
 mod sheet;
 mod table;
+#[cfg(test)]
+mod tests;
 mod value;
 mod verdict;
 mod vocabulary;

@@ -73,7 +73,7 @@ fn may_name_someone(text: &str, value: Value) -> bool {
     let words = plain.split(' ').count();
     match plain.is_ascii() || words > 1 {
         true => {
-            words > 1 && (name_score(text, value) > 0.8 || words > 2 && !shape::is_proper(&plain))
+            words > 1 && (name_score(text, value) > 0.65 || words > 2 && !shape::is_proper(&plain))
         }
         false => name_score(text, value) > 0.9,
     }

@@ -145,7 +145,11 @@ impl<'a> Reader<'a> {
     fn string(&mut self, sheet: &mut Sheet<'a>, at: usize) -> usize {
         let bytes = sheet.text.as_bytes();
         let kind = usize::from(bytes[at] == b'"');
-        if at < self.unclosed[kind] || !token::opens_string(bytes, at) {
+        // Text that was cut inside a string starts with the quote that closes it.
+        let is_closing = self.key.is_none()
+            && self.frames.is_empty()
+            && b",:}]".contains(&byte_at(bytes, at + 1));
+        if at < self.unclosed[kind] || is_closing || !token::opens_string(bytes, at) {
             return at + 1;
         }
         if bytes[at..].starts_with(&[bytes[at]; 3]) {

@@ -85,7 +85,9 @@ impl<'a> Reader<'a> {
                 self.loose = start;
                 return end;
             }
-            Stop::Quote if shape::is_type(raw) => return self.took(end),
+            _ if shape::is_type(raw) && byte_at(bytes, token::skip_spaces(bytes, end)) == b'"' => {
+                return self.took(end);
+            }
             _ => {}
         }
         let is_query = bounds.is_query || byte_at(bytes, end) == b'&';
@@ -160,7 +162,6 @@ pub struct Bounds {
 
 enum Stop {
     Bracket,
-    Quote,
     Other,
 }
 
@@ -204,7 +205,7 @@ impl Bounds {
                 b'"' | b'\''
                     if is_free || before.is_ascii_alphabetic() && next.is_ascii_alphabetic() => {}
                 b'\'' if !token::opens_string(bytes, at) => {}
-                b'"' | b'\'' => return (at, Stop::Quote),
+                b'"' | b'\'' => break,
                 b'<' if next == b'/' || bytes[at..].starts_with(b"<br") => break,
                 b'\\' if next == b'"' => break,
                 b'=' if !is_spaced && (is_tight || is_secret) => {}

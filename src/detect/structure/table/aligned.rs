@@ -64,6 +64,8 @@ impl Aligned {
         this.cut(text, line, row)?;
         let footer = lines().nth(overlay.lines);
         let (labels, body) = match is_headed {
+            // A lone label names the index of a Series.
+            true if filled(row) == 1 && !row[0].is_empty() => (header(sheet, row), Some(line.next)),
             true => this
                 .with_index_names(sheet, second, row)
                 .map(|labels| (labels, second.next))
@@ -208,7 +210,9 @@ impl Overlay {
         let is_narrow = |index: usize| gutters.get(index).is_some_and(|gutter| gutter.len() == 1);
         let is_phrase = |index: usize| {
             let words = text.get(first[index].start..first[index + 1].end).unwrap_or_default();
-            vocabulary::word(&vocabulary::joined(words)).is_some()
+            words.starts_with(char::is_alphabetic)
+                && words.ends_with(char::is_alphabetic)
+                && vocabulary::word(&vocabulary::joined(words)).is_some()
         };
         // A stretch that lacks a label, or lacks values, belongs to the column on one of its sides.
         let leans_right = |index: usize| match (index > 0 && is_narrow(index - 1), is_narrow(index))
@@ -220,8 +224,16 @@ impl Overlay {
         let is_stray = |index: usize| first[index].is_empty() || !has_body(index);
         let is_inside = |index: usize| {
             let (left, right) = (first[index].raw(text), first[index + 1].raw(text));
-            let is_tail =
-                || shape::is_proper(right) && sheet.labels.read(right).meaning == Meaning::Neutral;
+            // `Phone Number`, or a value such as `Camera operator` in the first row of a transposed table.
+            let is_tail = || match shape::is_proper(right) {
+                true => sheet.labels.read(right).meaning == Meaning::Neutral,
+                false => {
+                    shape::is_proper(left)
+                        && sheet.labels.read(left) == Label::UNKNOWN
+                        && first[index].end + 1 == first[index + 1].start
+                        && !is_right_aligned
+                }
+            };
             match (is_stray(index), is_stray(index + 1)) {
                 _ if !is_headed => index > 0 || !left.bytes().all(|byte| byte.is_ascii_digit()),
                 _ if index == 0 && left.is_empty() => false,

@@ -93,7 +93,7 @@ impl Delimited {
         row.clear();
         let mut next = this.cut(text, line, row);
         let width = row.len();
-        if width < 2 {
+        if super::filled(row) < 2 - usize::from(row[0].is_empty()) || width < 2 {
             return None;
         }
         let mut widths = [0; 2];

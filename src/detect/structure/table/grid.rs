@@ -165,8 +165,7 @@ pub fn read_header<'a>(
     let read: Vec<_> = cells.clone().map(|cell| labels.read(cell)).collect();
     let (mut filled, mut known, mut telling, mut numbers) = (0, 0, 0, 0);
     for (cell, label) in cells.clone().zip(&read).filter(|(cell, _)| !cell.is_empty()) {
-        let is_known =
-            label.is_exact || label.meaning != Meaning::Unknown && !shape::is_proper(cell);
+        let is_known = is_known(*label, cell);
         let is_telling = label.meaning.is_sensitive()
             && !matches!(label.meaning, Meaning::Party | Meaning::Likely);
         filled += 1;
@@ -185,6 +184,14 @@ pub fn read_header<'a>(
         (0, _) => false,
     };
     is_header.then_some(read)
+}
+
+/// Whether a cell is a label, and not a name that happens to end in a listed word.
+fn is_known(label: Label, cell: &str) -> bool {
+    label.is_exact
+        || label.meaning != Meaning::Unknown
+            && !shape::is_proper(cell)
+            && cell.split(' ').count() < 4
 }
 
 /// `2026-03` or `2026Q1`, which may head a column.
@@ -214,13 +221,12 @@ fn is_transposed(sheet: &Sheet, rows: &[&[Value]], header: Option<&Vec<Label>>) 
         }
         distinct.push(cell);
         let label = sheet.labels.read(cell);
-        known +=
-            usize::from(label.is_exact || label.meaning != Meaning::Unknown && cell.contains('_'));
+        known += usize::from(is_known(label, cell));
         // A role, such as `Manager`, is as often a value.
         let is_role = matches!(label.meaning, Meaning::Party | Meaning::Likely)
             && cell.starts_with(char::is_uppercase)
             && !cell.contains(' ');
-        telling += usize::from(is_telling(&label) && !is_role);
+        telling += usize::from(is_known(label, cell) && label.meaning.is_sensitive() && !is_role);
         if index == 5 && known < 2 {
             return false;
         }

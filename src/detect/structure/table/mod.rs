@@ -321,7 +321,7 @@ fn padded_cell(text: &str, range: Range<usize>) -> Value {
     Value::new(cell.start + marks..cell.end - marks, form)
 }
 
-/// Whether a line starts as JSON, markup, YAML or a comment does, and as no table does.
+/// Whether a line starts as JSON, markup, YAML, SQL or a comment does, and as no table does.
 fn is_other_notation(bytes: &[u8], start: usize) -> bool {
     let first = run_end(bytes, start, |byte| byte == b' ');
     let is_key = |end: usize| {
@@ -331,6 +331,11 @@ fn is_other_notation(bytes: &[u8], start: usize) -> bool {
     };
     match byte_at(bytes, first) {
         b'{' | b'}' | b'[' | b']' | b'(' | b')' | b'<' | b'/' => true,
+        b'C' | b'I'
+            if bytes[first..].starts_with(b"CREATE ") || bytes[first..].starts_with(b"INSERT ") =>
+        {
+            true
+        }
         b'-' | b'*' | b'$' => byte_at(bytes, first + 1) == b' ',
         quote @ (b'"' | b'\'') => is_key(
             (run_end(bytes, first + 1, |byte| byte != quote && byte != b'\n') + 1).min(bytes.len()),
