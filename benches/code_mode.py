@@ -218,7 +218,8 @@ def startup() -> None:
                 alone, through = [], []
                 for _ in range(RUNS):
                     start = time.perf_counter()
-                    subprocess.run(bare, check=True, capture_output=True)
+                    # With no variables, as in the sandbox: some of them slow an interpreter.
+                    subprocess.run(bare, check=True, capture_output=True, env={})
                     middle = time.perf_counter()
                     client.call(tool, code="")
                     alone.append((middle - start) * 1000)

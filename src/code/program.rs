@@ -101,6 +101,7 @@ fn execute(
                 let setup = url::Url::from_file_path(library.join(".runtime/setup.mjs"));
                 command.arg("--import").args(setup.map(String::from));
             }
+            command.arg("--require").arg(library.join(".runtime/streams.cjs"));
             command.arg("--input-type=module");
             stripped.code
         }

@@ -127,6 +127,7 @@ impl Workspace {
         let workspace = Self { folder, mode, session, _lock: lock };
         let runtime = Files::from([
             ("setup.mjs".to_owned(), include_str!("runtime/setup.mjs").to_owned()),
+            ("streams.cjs".to_owned(), include_str!("runtime/streams.cjs").to_owned()),
             ("hooks.mjs".to_owned(), include_str!("runtime/hooks.mjs").to_owned()),
         ]);
         workspace.publish(".runtime", &Files::new(), &runtime)?;

@@ -21,7 +21,8 @@ def launch() -> None:
 
         linecache.cache["<program>"] = (len(source), None, source.splitlines(True), "<program>")
         report = traceback.TracebackException.from_exception(error)
-        report.stack[:] = [frame for frame in report.stack[1:] if "/servers/_" not in frame[0]]
+        own = [frame for frame in report.stack[1:] if "_bridge" not in f"{frame[0]} {frame.line}"]
+        report.stack[:] = own
         raise SystemExit("".join(report.format()).rstrip()) from None
 
 

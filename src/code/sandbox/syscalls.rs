@@ -136,6 +136,7 @@ const FILE_CONTROLS: &[c_int] = &[
 const IGNORED: &[c_long] = &[
     SYS_fchmod, SYS_fchmodat, SYS_fchown, SYS_fchownat, SYS_utimensat,
     SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SYS_listxattr, SYS_llistxattr, SYS_flistxattr,
+    SYS_getxattr, SYS_lgetxattr, SYS_fgetxattr,
 ];
 
 #[rustfmt::skip]

@@ -178,6 +178,13 @@ fn output_is_cut_only_after_redaction() {
 }
 
 #[test]
+fn nothing_printed_is_lost_when_node_exits_at_once() {
+    let lab = Lab::new();
+    let program = "console.log(' '.repeat(200_000), 'end'); process.exit(0)";
+    assert!(lab.start(&[]).typescript(program).ends_with(" end\n"));
+}
+
+#[test]
 fn rubbish_on_the_bridge_gets_an_error() {
     let lab = Lab::new();
     let mut model = lab.start(&["--max-message", "100000"]);
