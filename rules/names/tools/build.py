@@ -23,9 +23,9 @@ def main() -> None:
     cache = arguments.cache.resolve()
     cache.mkdir(parents=True, exist_ok=True)
     sources = Sources(cache)
-    lexicon = words.build(sources, taught(cache))
+    lexicon = words.build(sources, taught(cache), arguments.corpora)
     pack(cache, "words", lexicon)
-    pack(cache, "chinese", chinese.build(sources))
+    pack(cache, "chinese", chinese.build(sources, lexicon))
     lines = cache / "sentences.jsonl"
     lines.write_text("\n".join(sentences.build(sources, lexicon, arguments.corpora)))
     trainer(cache, "train", lines, HERE.parent / "model.bin")

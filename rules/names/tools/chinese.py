@@ -5,17 +5,21 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+import words
 from sources import Sources, faker
 
 HAN = re.compile("[\u4e00-\u9fff]+")
 LONGEST_WORD = 6
 # The variants of `names::chinese::Class`.
-ORDINARY, PERSON, FOREIGNER, PLACE, JAPANESE_SURNAME = range(5)
+ORDINARY, PERSON, FOREIGNER, PLACE, JAPANESE_SURNAME, NAMESAKE = range(6)
 COMPOUND_SURNAMES = """
 欧阳 司马 上官 诸葛 东方 皇甫 尉迟 公孙 慕容 长孙 宇文 司徒 司空 夏侯 令狐 端木 轩辕 南宫 西门
 独孤 呼延 闻人 澹台 申屠 钟离 淳于 太史 拓跋 完颜 耶律 赫连 万俟 濮阳 爱新觉罗
 """
-PLACE_ENDINGS = "省市县区镇乡村州府路街山河江湖海岛港湾寺庙宫殿门关桥站厂局国族人氏家军派式"
+# The names of examples and tests, which no real person bears.
+PLACEHOLDER_NAMES = "张三 李四 王五 赵六 小明 小红"
+PLACE_ENDINGS = "省市县区镇乡村州府路街山河江湖海岛港湾寺庙宫殿关桥站厂局国族人氏家军派式语"
+Dictionary = list[tuple[str, int, str]]
 
 
 @dataclass(slots=True)
@@ -34,26 +38,41 @@ class Entry:
     simplified_high: int = 0
 
 
-def build(sources: Sources) -> dict[str, Entry]:
+def build(sources: Sources, lexicon: dict[str, words.Entry]) -> dict[str, Entry]:
     table: defaultdict[str, Entry] = defaultdict(Entry)
     dictionary = [row for row in sources.jieba() if HAN.fullmatch(row[0])]
     simplified = sources.simplified()
     add_name_characters(table, sources, dictionary)
-    listed = {
-        "".join(simplified.get(character, character) for character in form)
-        for forms in sources.wikidata()
-        for form in forms
-        if HAN.fullmatch(form) and 2 <= len(form) <= LONGEST_WORD
-    }
-    foreign = add_foreign_characters(table, dictionary, listed)
-    add_words(table, dictionary, foreign)
-    for name in sorted(foreign & listed):
-        if not table[name].word:
-            table[name].word, table[name].kind = cost(1e-7), FOREIGNER
+    # Each name of Wikidata in Chinese, with what is known of its Latin spellings.
+    listed: defaultdict[str, list[words.Entry]] = defaultdict(list)
+    for forms in sources.wikidata():
+        for form in forms:
+            if HAN.fullmatch(form) and 2 <= len(form) <= LONGEST_WORD:
+                name = "".join(simplified.get(character, character) for character in form)
+                listed[name] += (lexicon[latin] for latin in forms if latin in lexicon)
+    foreign = add_foreign_characters(table, dictionary, set(listed))
+    add_words(table, dictionary, foreign, set(listed))
+    for name in sorted(foreign & listed.keys()):
+        entry = table[name]
+        if any(latin.alone == words.FIRMLY_A_PERSON for latin in listed[name]) and (
+            entry.kind == PLACE or len(name) > 2
+        ):
+            entry.word, entry.kind = entry.word or cost(5e-7), FOREIGNER
+        elif not entry.word:
+            entry.word, entry.kind = cost(1e-7), FOREIGNER
+        if any(latin.place >= 7 and latin.given < 10 for latin in listed[name]):
+            entry.kind = PLACE
+    for place in places(sources, dictionary):
+        if len(place) <= LONGEST_WORD:
+            table[place].word, table[place].kind = table[place].word or cost(5e-7), PLACE
     for name in faker("person", "last_names")["ja_JP"]:
         entry = table["".join(simplified.get(character, character) for character in name)]
         if len(name) > 1 and (not entry.word or entry.word > cost(2e-6)):
             entry.word, entry.kind = cost(1e-6), JAPANESE_SURNAME
+    for word in words.VOCABULARY["lists"]["chinese_words"].split():
+        table[word].word, table[word].kind = table[word].word or cost(5e-6), ORDINARY
+    for name in PLACEHOLDER_NAMES.split():
+        table[name].word, table[name].kind = cost(2e-6), PERSON
     for word in list(table):
         for end in range(1, len(word)):
             table[word[:end]].continues = 1
@@ -69,7 +88,7 @@ def cost(share: float) -> int:
 
 
 def add_name_characters(
-    table: defaultdict[str, Entry], sources: Sources, dictionary: list[tuple[str, int, str]]
+    table: defaultdict[str, Entry], sources: Sources, dictionary: Dictionary
 ) -> None:
     """Today's names, mixed with the dictionary's, which are of all ages."""
     surnames = dict.fromkeys(COMPOUND_SURNAMES.split(), 1e-4)
@@ -77,7 +96,7 @@ def add_name_characters(
     for name in faker("person", "last_names")["zh_CN"]:
         surnames.setdefault(name, 2e-5)
     for name, share in surnames.items():
-        table[name].surname = cost(max(share, 2e-4) if len(name) > 1 else share)
+        table[name].surname = cost(max(share, 2e-3) if len(name) > 1 else share)
     older = Counter(
         character
         for word, _, tag in dictionary
@@ -92,7 +111,7 @@ def add_name_characters(
 
 
 def add_foreign_characters(
-    table: defaultdict[str, Entry], dictionary: list[tuple[str, int, str]], listed: set[str]
+    table: defaultdict[str, Entry], dictionary: Dictionary, listed: set[str]
 ) -> set[str]:
     """Foreign names are spelled by sound, with a few hundred characters. Returns such names."""
     seeds = [word for word, _, tag in dictionary if tag == "nrt" and len(word) > 2]
@@ -102,6 +121,7 @@ def add_foreign_characters(
         name
         for name in names
         if len(name) > 1
+        and name[-1] not in PLACE_ENDINGS
         and min(counts[character] for character in name) >= (2 if name in listed else 4)
         and math.prod(counts[character] for character in name) ** (1 / len(name)) >= 14
     }
@@ -117,29 +137,55 @@ def add_foreign_characters(
 
 
 def add_words(
-    table: defaultdict[str, Entry], dictionary: list[tuple[str, int, str]], foreign: set[str]
+    table: defaultdict[str, Entry], dictionary: Dictionary, foreign: set[str], listed: set[str]
 ) -> None:
     """The dictionary's person tags were guessed by a program, so each is checked here."""
     total = sum(count for _, count, _ in dictionary)
-    in_words: Counter[str] = Counter()
+    uses: Counter[str] = Counter()
+    compounds: Counter[str] = Counter()
     for word, count, tag in dictionary:
         if not tag.startswith("nr"):
-            in_words[word[0]] += count
+            uses.update(dict.fromkeys(word, count))
+            compounds.update({word[at : at + n] for n in (2, 3) for at in range(len(word) - n + 1)})
+    characters = uses.total()
     for word, count, tag in dictionary:
         kind = PLACE if tag in ("ns", "nt") else ORDINARY
         if tag.startswith("nr") and len(word) > 1:
             split = 2 if word[:2] in table and table[word[:2]].surname else 1
             surname = table[word[:split]].surname
-            fits = 0 < len(word) - split < 3 and all(0 < table[c].given < 85 for c in word[split:])
-            is_telling = math.exp(-surname / 8) > 8 * in_words[word[0]] / total
-            if word[-1] in PLACE_ENDINGS and not (surname and fits and is_telling):
-                kind = FOREIGNER if word in foreign and word[-1] == "门" else PLACE
-            elif surname and fits and (is_telling or (len(word) > 2 and surname < 60)):
-                kind = PERSON
-            elif word in foreign:
+            given = [table[character].given for character in word[split:]]
+            fits = surname and 0 < len(given) < 3 and 0 < min(given) <= max(given) < 88
+            # How much likelier its characters are in a name than in other words, in costs.
+            as_word = sum(cost((uses[c] + 1) / characters) for c in word) + 30 * (split - 1)
+            margin = as_word - surname - sum(given) if fits else -100
+            if word in foreign and (len(word) > 2 or compounds[word] < 3):
                 kind = FOREIGNER
+            elif compounds[word] >= (2 if len(word) == 2 else 4):
+                kind = ORDINARY
+            elif word[-1] in PLACE_ENDINGS and margin < 40:
+                kind = PLACE
+            elif margin > (24 if len(word) == 2 or compounds[word[:2]] >= 8 else 4):
+                kind = PERSON
             elif count < 10:
                 continue
+            # Of the frequent short ones, about half are ordinary words: 毛巾, 温馨, 多谢.
+            is_telling = cost((uses[word[0]] + 1) / characters) - surname > 36
+            is_firm = word in listed if kind == FOREIGNER else is_telling
+            if kind in (PERSON, FOREIGNER) and len(word) == 2 and count >= 20 and not is_firm:
+                kind = NAMESAKE
         is_kept = count > 3 or len(word) <= 2 or kind in (PLACE, FOREIGNER)
         if is_kept and len(word) <= LONGEST_WORD:
             table[word].word, table[word].kind = cost(count / total), kind
+
+
+def places(sources: Sources, dictionary: Dictionary) -> list[str]:
+    """Countries, and the towns and regions that the dictionary lists with a word such as 市."""
+    names = faker("address", "countries")["zh_CN"]
+    for territory in sources.territories():
+        names += [*territory.get("names_strong", []), *territory.get("names_weak", [])]
+    for word, _, _ in dictionary:
+        if town := re.fullmatch(
+            "(.{3,}?)(市|州|省|港|岛|共和国|王国|地区|机场|大学|队|人|语)", word
+        ):
+            names.append(town[1])
+    return [name for name in names if len(name) > 1 and HAN.fullmatch(name)]

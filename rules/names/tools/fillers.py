@@ -4,11 +4,21 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from random import Random
+from string import ascii_uppercase
 
 from faker import Faker
-
 from sources import Sources, faker
-from words import FAKER_FAMILY, FAKER_GIVEN, FAKER_REGIONS, FAKER_TOWNS, VOCABULARY, Entry, key
+from words import (
+    FAKER_FAMILY,
+    FAKER_GIVEN,
+    FAKER_REGIONS,
+    FAKER_TOWNS,
+    FIRMLY_A_PERSON,
+    FIRMLY_A_THING,
+    VOCABULARY,
+    Entry,
+    key,
+)
 
 # A name in a filled template lies between these.
 OPEN, CLOSE = "\x01", "\x02"
@@ -25,7 +35,7 @@ RELATIONS = {
     "de": "Sohn|Tochter|Kollege|Kundin",
     "es": "hijo|hija|esposa|amigo|compañera|madre|hermano|cliente|paciente|jefe",
 }
-PARTICLES = "de|de la|van|van der|van den|von|di|da|del|dos|du|le|al|bin|De|Van|Le|Di|El|ten|St."
+PARTICLES = "de|de la|van|van der|van den|von|di|da|del|dos|du|al|bin|De|Van|Le|Di|El|ten|St."
 PREFIXES = "O'|O’|Mc|Mac|D'|d'|al-|Al-|El-|N'"
 BODIES = "Inc|Inc.|LLC|Ltd|Group|& Sons|GmbH|Corp.|Holdings|Bank|University|Hospital|Labs|Motors"
 STREETS = "Street|St|St.|Avenue|Ave|Road|Rd|Drive|Lane|Way|Boulevard|Court|Place|Square"
@@ -49,7 +59,9 @@ class Fillers:
         self.random = Random(language)
         self.fake = Faker(LOCALES[language])
         self.fake.seed_instance(1)
-        self.abroad = Faker(["it_IT", "nl_NL", "pt_BR", "pl_PL", "fi_FI", "sv_SE", "cs_CZ", "da_DK"])
+        self.abroad = Faker(
+            ["it_IT", "nl_NL", "pt_BR", "pl_PL", "fi_FI", "sv_SE", "cs_CZ", "da_DK"]
+        )
         self.abroad.seed_instance(1)
         self.phrases = [run for text in prose for run in lower_runs(text, lexicon)]
         given, family = faker("person", FAKER_GIVEN), faker("person", FAKER_FAMILY)
@@ -60,7 +72,7 @@ class Fillers:
         ]
         self.own = given[LOCALES[language]], family[LOCALES[language]]
         self.ranked = (
-            [name for name in sources.us_given() if lexicon[key(name)].given],
+            [name for name in sources.us_given() if is_given_name(lexicon[key(name)])],
             [name.title() for name in sources.zxcvbn("en", "lastnames")],
         )
         self.rare = [forms[0].title() for forms in sources.wikidata() if is_latin(forms[0])]
@@ -70,13 +82,20 @@ class Fillers:
         for word, entry in lexicon.items():
             if entry.english >= 4 and entry.english + 3 > entry.given and len(word) > 2:
                 self.lists["english"] += [word] * (1 + 2 * (entry.surname > 0))
-            if entry.given >= 7 and max(entry.english, entry.place) >= 5 and entry.english < 13:
+            if entry.english >= 2 and entry.english + 2 > entry.given and len(word) > 2:
+                self.lists["uncommon"] += [word] * (1 + 5 * (entry.surname > 0))
+            if entry.given >= 7 and 5 <= max(entry.english, entry.place) < 12 + (entry.place < 12):
                 self.lists["namesake"].append(word.title())
+            if entry.alone == FIRMLY_A_PERSON and max(entry.term, entry.place, entry.word) < 7:
+                self.lists["famous person"].append(word.title())
+            if (entry.alone in FIRMLY_A_THING and entry.given < 10) or entry.place >= 10:
+                self.lists["famous thing"] += [word.title()] * (1 + entry.place // 4)
         self.nouns = [
             word.title()
             for word in sources.zxcvbn("de", "wikipedia")
             if lexicon[key(word)].word and not lexicon[key(word)].given and len(word) > 3
         ]
+        self.surname_nouns = [noun for noun in self.nouns[:9000] if lexicon[key(noun)].surname >= 7]
 
     def fill(self, template: str) -> str:
         while choice := re.search(r"\[([^][]*)\]", template):
@@ -94,10 +113,14 @@ class Fillers:
             "family": lambda: mark(self.family()),
             "inverted": lambda: f"{mark(self.family())}, {mark(self.given())}",
             "titled": self.titled,
+            "noble": lambda: mark(self.one("de |du |de La |de la |Le |d'|des ") + self.part(1)),
             "lower": lambda: mark(random.choice([self.full, self.given])().lower()),
             "any": lambda: self.common_person() if random.random() < 0.45 else self.thing(),
             "thing": self.thing,
-            "eponym": self.family,
+            "sprinkled": self.sprinkled,
+            "eponym": self.eponym,
+            "ACRONYM": lambda: "".join(random.choices(ascii_uppercase, k=random.randint(2, 5))),
+            "namesake": lambda: random.choice(self.lists["namesake"]),
             "place": self.place,
             "org": self.org,
             "product": self.product,
@@ -107,9 +130,10 @@ class Fillers:
             "words": lambda: random.choice(self.phrases),
             "word": self.word,
             "Word": lambda: self.word().capitalize(),
-            "WORD": lambda: self.word().upper(),
+            "WORD": lambda: random.choice(self.lists["uncommon"]).upper(),
             "Words": lambda: " ".join(self.word().title() for _ in range(random.randint(1, 3))),
             "Noun": self.noun,
+            "everyday": lambda: random.choice(self.surname_nouns),
             "misspelt": self.misspelt,
             "code": lambda: random.choice(["_", "", "-", "."]).join([self.word(), self.word()]),
             "verb": lambda: self.one(VERBS),
@@ -180,6 +204,7 @@ class Fillers:
             (0.20, f"{given} {initial}."),
             (0.22, f"{family} {given}"),
             (0.26, f"{given} {family}".upper()),
+            (0.275, f"{self.by_rank(self.ranked[0][:2000])} {family.lower()}"),
         )
         return next((form for bound, form in forms if draw < bound), f"{given} {family}")
 
@@ -195,16 +220,27 @@ class Fillers:
     def common_person(self) -> str:
         """With no help from its context, an unlisted word is seldom a person."""
         draw = self.random.random()
-        return mark(self.full() if draw < 0.5 else self.by_rank(self.ranked[draw > 0.85][:8000]))
+        if draw < 0.25:
+            return mark(self.random.choice(self.lists["famous person"]))
+        return mark(self.full() if draw < 0.65 else self.by_rank(self.ranked[0][:8000]))
+
+    def sprinkled(self) -> str:
+        """A sentence with a name in place of one word: a common name is one wherever it stands."""
+        words = self.random.choice(self.prose).split(" ")
+        words[self.random.randrange(len(words))] = self.fill("{any}")
+        return " ".join(words)
 
     def thing(self) -> str:
         def famous() -> str:
-            return self.random.choice(self.things[self.one("place|org")])
+            lists = [self.things["place"], self.things["org"], self.lists["famous thing"]]
+            return self.random.choice(self.random.choices(lists, [1, 1, 3])[0])
 
         def town() -> str:
             return self.random.choice(self.random.choice(self.towns))
 
-        return self.random.choice([famous, famous, town, self.product, self.coined, self.company])()
+        return self.random.choice(
+            [famous, famous, famous, town, self.product, self.coined, self.company]
+        )()
 
     def place(self) -> str:
         draw = self.random.random()
@@ -213,11 +249,15 @@ class Fillers:
         if draw < 0.4:
             return self.listed("places")
         if draw < 0.5:
-            return self.fake.city()
+            return str(self.fake.city())
         if draw < 0.65:
-            return self.random.choice([self.unlisted, lambda: self.part(1)])()
+            return self.unlisted() if draw < 0.575 else self.part(1)
         town = self.random.choice(self.random.choice(self.towns))
         return town.upper() if draw < 0.68 else town
+
+    def eponym(self) -> str:
+        """A name that a thing has taken. Few things take a given name."""
+        return self.part(self.random.random() < 0.93)
 
     def company(self) -> str:
         return self.fill(f"[{{eponym}}|{{coined}}|{{Words}}|{{eponym}} & {{eponym}}] [{BODIES}]")
@@ -244,7 +284,7 @@ class Fillers:
         if draw < 0.3:
             return str(self.abroad.street_address())
         if draw < 0.6 or self.language != "en":
-            return self.fake.street_address()
+            return str(self.fake.street_address())
         name = self.family() if draw < 0.9 else f"{self.part(0)} {self.part(1)}"
         return f"{self.random.randint(1, 9999)} {name} {self.one(STREETS)}"
 
@@ -266,6 +306,10 @@ class Fillers:
 
 def mark(name: str) -> str:
     return OPEN + name + CLOSE
+
+
+def is_given_name(entry: Entry) -> bool:
+    return entry.given > 0 and entry.place < 12
 
 
 def is_latin(word: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,8 +21,18 @@ CORPORA = {
     "fr-echr": (3, 6),
     "fr-europeana": (0, 1),
 }
-FILLED = {"en": 110_000, "fr": 20_000, "de": 20_000, "es": 16_000, "machine": 36_000}
-LINES_OF_A_PACKAGE = 9000
+FILLED = {"en": 125_000, "fr": 20_000, "de": 20_000, "es": 16_000, "machine": 36_000}
+LINES_OF_A_PACKAGE = 7000
+# How prose turns up inside a program's output.
+WRAPPERS = (
+    '"{code}": {number}, "{code}": "TEXT", "{code}": "{word}"',
+    "{code}({code}={number}, {code}='TEXT', {code}=None)",
+    '{number},{date},"TEXT",{word}\\n{number},{date}',
+    "{number}  {date}  TEXT   {word}",
+    '{date} {time} INFO {code}={number} {code}="TEXT"',
+    "<p>TEXT</p>",
+    "{code}: TEXT\\n{code}: {number}",
+)
 KINDS = {
     "NAME": "person",
     "LOC": "place",
@@ -55,7 +66,9 @@ def build(sources: Sources, lexicon: dict[str, Entry], folder: Path) -> Iterator
     fillers = {}
     texts: list[str] = []
     for language in ("en", "fr", "de", "es"):
-        messages = [text for text in sources.translations(language) if is_about_no_one(text, lexicon)]
+        messages = [
+            text for text in sources.translations(language) if is_about_no_one(text, lexicon)
+        ]
         prose = [text for text in messages if re.fullmatch(r"[\w ,'’]{20,}[.?]", text)]
         for name in CORPORA.keys() - {"fr-europeana"}:
             if name.startswith(language):
@@ -119,31 +132,36 @@ def filled(name: str, count: int, fillers: Fillers) -> Iterator[str]:
     random = fillers.random
     for _ in range(count):
         parts = random.choices(templates, k=random.choice([1, 1, 1, 2]))
-        text = fillers.one("\n| |\n\n" if name != "machine" else "\n").join(map(fillers.fill, parts))
+        text = fillers.one("\n| |\n\n" if name != "machine" else "\n").join(
+            map(fillers.fill, parts)
+        )
         draw = random.random()
-        yield text.lower() if draw < 0.06 else text.upper() if draw < 0.07 else text
+        text = text.lower() if draw < 0.04 else text.upper() if draw < 0.05 else text
+        if name != "machine" and random.random() < 0.15:
+            text = fillers.fill(random.choice(WRAPPERS)).replace("TEXT", text)
+        yield text
 
 
 def technical(sources: Sources, lexicon: dict[str, Entry]) -> Iterator[str]:
-    """Lines of code and manuals. Those with a word that could be a name are taken first."""
-    packages: dict[str, set[str]] = {}
+    """Lines of code and manuals that hold a word which could be a name, with their neighbours."""
+    packages: dict[str, dict[str, str]] = {}
     for package, text in sources.technical():
-        lines = re.split(r"\n|</?p>", text)
-        packages.setdefault(package, set()).update(line.strip()[:240] for line in lines)
-    for distinct in packages.values():
-        lines = sorted(distinct)
-        Random(1).shuffle(lines)
-        uses: dict[str, int] = {}
+        lines = [line[:200] for line in re.split(r"\n|</?p>", text)]
+        blocks = packages.setdefault(package, {})
+        for number, line in enumerate(lines):
+            blocks.setdefault(line.strip(), "\n".join(lines[max(0, number - 1) : number + 2]))
+    for blocks in packages.values():
+        uses: Counter[str] = Counter()
         taken = 0
-        for line in lines:
+        for line in Random(1).sample(sorted(blocks), len(blocks)):
             doubtful = [
                 word
                 for word in re.findall(r"\b[A-Za-z][a-z]+\b|\b[A-Z]{3,}\b", line)
-                if uses.get(word, 0) < 12 and is_doubtful(word, lexicon)
+                if uses[word] < 12 and is_doubtful(word, lexicon)
             ]
-            if doubtful and is_about_no_one(line, lexicon):
-                uses |= {word: uses.get(word, 0) + 1 for word in doubtful}
-                yield line
+            if doubtful and is_about_no_one(blocks[line], lexicon):
+                uses.update(doubtful)
+                yield blocks[line] if taken % 3 else line
                 taken += 1
                 if taken == LINES_OF_A_PACKAGE:
                     break
@@ -161,6 +179,7 @@ def is_about_no_one(line: str, lexicon: dict[str, Entry]) -> bool:
     return not CREDITS.search(line) and not any(
         max(entry.given, entry.surname - 3) > max(entry.word, entry.place, entry.term) + 4
         and len(word) > 2
+        and (word.istitle() or not entry.term)
         for word, entry in entries
     )
 

@@ -149,7 +149,7 @@ class Sources:
         for frame in re.finditer(ZSTANDARD_FRAME, binary):
             reader = zstandard.ZstdDecompressor().decompressobj()
             try:
-                table = reader.decompress(binary[frame.start() :])
+                table: bytes = reader.decompress(binary[frame.start() :])
             except zstandard.ZstdError:
                 continue
             if mark in table[:1000]:

@@ -1,5 +1,6 @@
 """The rows of words.bin: what is known of each word outside Chinese."""
 
+import json
 import math
 import re
 import tomllib
@@ -18,6 +19,9 @@ CHINESE = re.compile("[\u3400-\u9fff]")
 TIER_LEVELS = {10: 15, 20: 9, 35: 6, 40: 4, 50: 3, 55: 2, 60: 2, 70: 1}
 # Places in `Taught.labels`.
 PERSON, PLACE = 2, 4
+# Values of `Entry.alone`.
+FIRMLY_A_PERSON = 6
+FIRMLY_A_THING = (4, 8, 10)
 # Written on birth certificates in place of a name.
 FILLERS = ("unknown", "infant", "baby", "babyboy", "babygirl", "male", "female", "unnamed", "boy")
 FAKER_GIVEN = r"(first|middle)_(romanized_)?names.*"
@@ -46,11 +50,11 @@ class Entry:
 Lexicon = defaultdict[str, Entry]
 
 
-def build(sources: Sources, taught: Taught) -> dict[str, Entry]:
+def build(sources: Sources, taught: Taught, corpora: Path) -> dict[str, Entry]:
     lexicon: Lexicon = defaultdict(Entry)
     add_names(lexicon, sources)
     add_english(lexicon, sources, taught)
-    add_other_languages(lexicon, sources)
+    add_other_languages(lexicon, sources, corpora)
     add_places(lexicon, sources)
     add_terms(lexicon, sources)
     add_taught(lexicon, taught)
@@ -154,7 +158,7 @@ def add_english(lexicon: Lexicon, sources: Sources, taught: Taught) -> None:
         entry.word = entry.english
 
 
-def add_other_languages(lexicon: Lexicon, sources: Sources) -> None:
+def add_other_languages(lexicon: Lexicon, sources: Sources, corpora: Path) -> None:
     """A name is about as frequent in every language, and an ordinary word only in its own."""
     english = ranks(sources.zxcvbn("en", "commonWords"))
     for language in ("fr", "de"):
@@ -165,10 +169,15 @@ def add_other_languages(lexicon: Lexicon, sources: Sources) -> None:
                 if is_own and (rank < 300 or entry.given < 6):
                     entry.word = max(entry.word, level(rank * (4 if entry.surname > 8 else 2)))
     for language in ("es", "fr"):
-        text = " ".join(sources.translations(language))
-        counts = Counter(word for word in re.findall(r"[^\W\d_]+", text) if word.islower())
-        for rank, (word, _) in enumerate(counts.most_common()):
-            lift(lexicon, "word", word, level(rank * 4))
+        texts = sources.translations(language)
+        for path in sorted(corpora.glob(f"{language}-*.jsonl")):
+            texts += (json.loads(line)["text"] for line in path.read_bytes().splitlines())
+        counts = Counter(re.findall(r"[^\W\d_]+", " ".join(texts)))
+        for rank, (word, count) in enumerate(counts.most_common()):
+            # Scanned newspapers are full of broken words.
+            is_sound = count >= 4 or (language == "es" and not lexicon[key(word)].given)
+            if word.islower() and is_sound and 2 * count > counts[word.title()]:
+                lift(lexicon, "word", word, level(rank * 2))
     for locale, words in faker("lorem", "word_list").items():
         for word in words if locale in ("es_ES", "fr_FR", "de_DE") else ():
             if word.islower():
@@ -187,15 +196,18 @@ def add_places(lexicon: Lexicon, sources: Sources) -> None:
 
 
 def add_terms(lexicon: Lexicon, sources: Sources) -> None:
+    """Manuals have people in them too, so a name counts only where it is in lower case."""
     files: Counter[str] = Counter()
     for _, text in sources.technical():
-        files.update({word.lower() for word in set(re.findall(r"\b[A-Za-z]{3,20}\b", text))})
+        files.update(set(re.findall(r"\b[A-Za-z]{3,20}\b", text)))
     for word, count in sorted(files.items()):
-        known = lexicon.get(word, Entry())
-        if count >= 4 and max(known.given, known.surname) < 3 and known.word < 4:
-            lexicon[word].term = 3 if count < 20 else 6
-    for product in VOCABULARY["lists"]["products"].split():
-        lift(lexicon, "term", product.replace("_", " "), 12)
+        known = lexicon.get(word.lower(), Entry())
+        is_name = max(known.given, known.surname) >= 3
+        if known.word < 4 and (count >= 20 and word.islower() if is_name else count >= 3):
+            lift(lexicon, "term", word, 3 if count < 20 or is_name else 6)
+    for name, strength in (("keywords", 3), ("products", 12)):
+        for word in VOCABULARY["lists"][name].split():
+            lift(lexicon, "term", word.replace("_", " "), strength)
 
 
 def add_taught(lexicon: Lexicon, taught: Taught) -> None:

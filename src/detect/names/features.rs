@@ -3,13 +3,12 @@
 
 use super::passage::{Passage, REACH};
 use super::word::{Between, Shape, Word};
-use crate::detect::lexicon::Role;
 use crate::detect::lexicon::table::{hash, mix};
 
 /// Rows of the model's table that features are hashed into.
 pub const ROWS: usize = 1 << 15;
 /// Features of one word.
-pub const COUNT: usize = 75;
+pub const COUNT: usize = 76;
 
 /// Row numbers.
 pub type Features = [u16; COUNT];
@@ -71,9 +70,14 @@ pub fn is_joined(passage: &Passage, index: usize) -> bool {
     match passage.gap_before(index).class {
         Between::Space | Between::Tight => true,
         Between::Dot => {
-            let before = passage.word(index - 1);
-            before.shape == Shape::Initial
-                || (before.len() == 2 && before.is_capitalised() && before.entry.role == Role::Site)
+            let (before, spelling) = (passage.word(index - 1), passage.spelling(index - 1));
+            match before.shape {
+                // But not the end of `I/O.`
+                Shape::Initial => !passage.text[..before.start].ends_with('/'),
+                // An initial that has run into its title: `MmeE. Roux`.
+                Shape::Camel => spelling.len() <= 5 && spelling.ends_with(char::is_uppercase),
+                _ => spelling == "St",
+            }
         }
         _ => false,
     }
@@ -153,6 +157,14 @@ fn setting(passage: &Passage, index: usize, list: &mut List) {
     list.add(pack([figures, symbols]));
     list.add(pack([technical]));
     list.add(pack([names]));
+    let word = passage.word(index);
+    let around = &passage.text.as_bytes()
+        [word.start.saturating_sub(96)..passage.text.len().min(word.start + 96)];
+    let is_code = |byte: u8| {
+        (byte == b'=') | (byte == b'(') | (byte == b'`') | (byte == b';') | (byte == b'/')
+    };
+    let code = around.iter().fold(0_u8, |count, &byte| count + u8::from(is_code(byte)));
+    list.add(pack([code.min(8).div_ceil(2), word.shape as u8, leaning(word)]));
     let (before, after) = (passage.gap_before(index), passage.gap_before(index + 1));
     list.add(before.id ^ after.id.rotate_left(1));
     list.add(pack([before.class as u8, after.class as u8, leaning(passage.word(index))]));

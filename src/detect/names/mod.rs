@@ -10,12 +10,17 @@ mod likeness;
 mod model;
 mod passage;
 mod tagger;
+#[cfg(test)]
+mod tests;
 mod word;
 
 use std::ops::Range;
 
+#[cfg(feature = "neural")]
+pub use self::chinese::is_han;
 use self::features::Reason;
 pub use self::likeness::likeness;
+use self::tagger::Name;
 use super::finding::{Finding, Standing};
 use crate::kind::Kind;
 
@@ -23,9 +28,10 @@ use crate::kind::Kind;
 pub fn find(text: &str, within: Range<usize>, out: &mut Vec<Finding>) {
     let judge = |_, features: &_| model::odds(features);
     tagger::tag(text, within.clone(), judge, |name| {
-        let needed = if name.words > 1 { SURE_OF_SEVERAL } else { SURE_OF_ONE };
-        let is_sure = name.words > 0 && name.odds > needed;
-        let standing = if is_sure { Standing::Sure } else { Standing::Local };
+        if describes_a_package(text, &name.range) {
+            return;
+        }
+        let standing = if is_sure(text, &name) { Standing::Sure } else { Standing::Local };
         let rule = if name.reason == Reason::Cue { CUED } else { LIKELY };
         out.push(Finding::new(name.range, Kind::NAME, rule, standing));
     });
@@ -40,8 +46,20 @@ pub fn reads_as_person(text: &str, range: Range<usize>) -> bool {
     if text[range.clone()].starts_with(chinese::is_han) {
         return chinese::reads_as_person(text, range);
     }
-    tagger::judge_word(text, range.start, |_, features: &_| model::odds(features))
-        .is_some_and(|odds| odds > ENOUGH_IF_KNOWN)
+    odds_of_word(text, range.start).is_some_and(|odds| odds > ENOUGH_IF_KNOWN)
+}
+
+/// The log odds that the word at `start` is part of a name, if it is of a shape that could be.
+pub fn odds_of_word(text: &str, start: usize) -> Option<f32> {
+    tagger::judge_word(text, start, |_, features: &_| model::odds(features))
+}
+
+/// Whether a better reader may overrule a finding: it is this module's, has no cue, and is not a
+/// sure name of several words.
+#[cfg(feature = "neural")]
+pub fn is_guess(text: &str, name: &Finding) -> bool {
+    name.rule == LIKELY
+        && (name.standing != Standing::Sure || !text[name.range.clone()].contains(' '))
 }
 
 /// Why one of this module's rules flags a value.
@@ -52,6 +70,36 @@ pub fn explain(rule: &str) -> Option<&'static str> {
         CHINESE => Some("these characters are likelier a person's name than ordinary words"),
         _ => None,
     }
+}
+
+/// A sure name is sought in all later text, so one word alone needs a cue or a place in the lists.
+fn is_sure(text: &str, name: &Name) -> bool {
+    let is_cued = name.reason == Reason::Cue;
+    match name.words {
+        0 => false,
+        _ if !name.seed.is_capitalised() => is_cued && name.odds > SURE_OF_ONE,
+        1 => name.odds > SURE_OF_ONE && (is_cued || name.seed.entry.name() >= 6),
+        _ => {
+            name.odds > SURE_OF_SEVERAL
+                || (name.odds > 1.0 && likeness(&text[name.range.clone()]) > 0.97)
+        }
+    }
+}
+
+/// In a listing of `dpkg` or `rpm`, descriptions follow a version and an architecture. A name inside
+/// one is the program's (`Cyrus SASL`) or its credit. A name that ends the line may be a column.
+fn describes_a_package(text: &str, name: &Range<usize>) -> bool {
+    let before = &text[text.ceil_char_boundary(name.start.saturating_sub(160))..name.start];
+    let line = before.rsplit('\n').next().unwrap_or(before);
+    let Some((columns, _)) = line.rsplit_once("  ") else { return false };
+    let mut columns = columns.split_whitespace().rev();
+    let is_version =
+        |cell: &str| cell.starts_with(|c: char| c.is_ascii_digit()) && cell.contains(['.', '-']);
+    matches!(
+        columns.next(),
+        Some("amd64" | "arm64" | "armhf" | "i386" | "x86_64" | "aarch64" | "noarch" | "all")
+    ) && columns.next().is_some_and(is_version)
+        && matches!(text.as_bytes()[name.end..], [b' ' | b'\'', b'!'..=b'~', ..])
 }
 
 const LIKELY: &str = "name.text";

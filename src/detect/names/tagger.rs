@@ -13,9 +13,11 @@ use crate::detect::lexicon::Role;
 /// A name, and how it was found.
 pub struct Name {
     pub range: Range<usize>,
-    /// The log odds of the word that was accepted first.
+    /// The word that was accepted first.
+    pub seed: Word,
+    /// The seed's log odds.
     pub odds: f32,
-    /// Its words, initials aside.
+    /// Its words. Initials do not count, and `Anne-Marie` counts once.
     pub words: usize,
     pub reason: Reason,
 }
@@ -64,7 +66,10 @@ struct Tagger<'a, J> {
 }
 
 impl<J: Judge> Tagger<'_, J> {
-    fn grow(&mut self, seed: usize, reason: Reason) -> Option<Name> {
+    fn grow(&mut self, start: usize, reason: Reason) -> Option<Name> {
+        let is_after_title =
+            reason == Reason::Cue && is_title(self.passage.text, self.passage.word(start - 1));
+        let seed = if is_after_title { self.past_particles(start) } else { start };
         let odds = self.ask(seed, reason).filter(|&odds| odds > 0.0)?;
         let (mut first, mut last) = (seed, seed);
         while seed - first < MOST_WORDS
@@ -74,31 +79,68 @@ impl<J: Judge> Tagger<'_, J> {
         {
             first -= 1;
         }
-        while last - seed < MOST_WORDS
-            && is_joined(&self.passage, last + 1)
-            && self.extends(last + 1, last + 1, Reason::AfterName)
+        first = if self.passage.word(start).start >= self.within.start {
+            first.min(start)
+        } else {
+            first
+        };
+        // `le Devon`, `der Fischer`.
+        if first < start
+            && matches!(
+                self.passage.spelling(first),
+                "le" | "la" | "les" | "des" | "der" | "den" | "el" | "y"
+            )
         {
-            last += 1;
+            first += 1;
         }
-        while last > seed && self.is_loose_particle(last) {
-            last -= 1;
+        while last - seed < MOST_WORDS && is_joined(&self.passage, last + 1) {
+            let next = self.past_particles(last + 1);
+            if !self.extends(next, next, Reason::AfterName) {
+                break;
+            }
+            last = next;
         }
-        let words = (first..=last).filter(|&index| self.passage.word(index).len() > 1).count();
+        let is_whole = |&index: &usize| self.passage.spelling(index).chars().nth(1).is_some();
+        let is_apart = |&index: &usize| {
+            index == first || self.passage.gap_before(index).class != Between::Tight
+        };
+        let words = (first..=last)
+            .filter(is_whole)
+            .filter(is_apart)
+            .count()
+            .max(usize::from(is_whole(&seed)));
         let range = self.passage.word(first).start..self.passage.word(last).end;
-        Some(Name { range, odds, words, reason })
+        let is_titled = is_title(self.passage.text, self.passage.word(first - 1));
+        let seed = *self.passage.word(seed);
+        (words > 0 || is_titled).then_some(Name { range, odds, words, reason, seed })
     }
 
-    /// Half of `Anne-Marie` is never left showing, whatever the model thinks of it.
+    /// Half of `Anne-Marie`, or an initial run into its title, is never left showing, whatever the model thinks of it.
     fn extends(&mut self, index: usize, gap: usize, reason: Reason) -> bool {
         let Some(odds) = self.ask(index, reason) else { return false };
         let word = self.passage.word(index);
-        let is_tight = self.passage.gap_before(gap).class == Between::Tight;
-        odds > EXTENSION || (is_tight && word.shape == Shape::Capital && word.entry.word < 6)
+        match (self.passage.gap_before(gap).class, word.shape) {
+            (Between::Tight, Shape::Capital) if word.entry.word < 6 => true,
+            (Between::Dot, Shape::Camel) if reason == Reason::BeforeName => true,
+            _ => odds > EXTENSION,
+        }
     }
 
-    fn is_loose_particle(&self, index: usize) -> bool {
-        let word = self.passage.word(index);
-        word.shape == Shape::Lower && word.entry.role == Role::Particle
+    /// Skips `van der` and the like where a capitalised word follows: that word decides for them.
+    fn past_particles(&mut self, start: usize) -> usize {
+        let mut last_capitalised = start;
+        for index in start..start + MOST_PARTICLES {
+            self.passage.reach(index + 1);
+            if self.passage.word(index).entry.role != Role::Particle
+                || !is_joined(&self.passage, index + 1)
+            {
+                break;
+            }
+            if self.passage.word(index + 1).is_capitalised() {
+                last_capitalised = index + 1;
+            }
+        }
+        last_capitalised
     }
 
     fn ask(&mut self, index: usize, reason: Reason) -> Option<f32> {
@@ -137,18 +179,26 @@ fn next_free_word(text: &str, mut at: usize, limit: usize) -> Option<Word> {
 fn is_candidate(text: &str, word: &Word) -> bool {
     let entry = word.entry;
     let (name, other) = (entry.name(), entry.other());
+    let after = &text.as_bytes()[word.end..];
     let is_likely = match word.shape {
         // Nothing is known of the ordinary words of other alphabets.
         Shape::Capital if name == 0 => other <= 3 && text.as_bytes()[word.start] < 0xc9,
         Shape::Capital => other <= 3 || entry.given >= 6 || name + 2 >= other,
-        Shape::Camel => name > 0,
+        Shape::Camel => name > 0 && word.len() > 3,
         Shape::Upper => word.len() > 2 && name > other + 2,
         Shape::Lower => {
-            word.len() > 2 && entry.given.max(entry.surname.saturating_sub(2)) > other + 4
+            entry.given.max(entry.surname.saturating_sub(2)) > other + 2
+                && other <= 6
+                && entry.term == 0
+                && word.len() > 2
+                && !matches!(
+                    after,
+                    [b'-' | b'/' | b'=' | b'[' | b':' | b';', ..] | [b' ', b'=', ..]
+                )
         }
         _ => false,
     };
-    is_likely && !is_called_or_dotted(&text.as_bytes()[word.end..])
+    is_likely && !is_called_or_dotted(after)
 }
 
 /// `Parker(`, `Parker.new`, `Parker::new`, `parker@`.
@@ -159,16 +209,20 @@ fn is_called_or_dotted(after: &[u8]) -> bool {
 /// How many of the words after this one are asked about even if they look ordinary.
 fn words_cued(text: &str, word: &Word) -> usize {
     match word.entry.role {
-        Role::Title | Role::Greeting | Role::Closing => 1,
+        Role::Greeting | Role::Closing => 1,
         Role::Naming if text[word.end..].starts_with([' ', ':']) => 2,
-        // Monsieur, Maître and Messieurs.
-        _ => {
-            usize::from(word.len() <= 2 && matches!(&text[word.start..word.end], "M" | "Me" | "MM"))
-        }
+        _ => usize::from(is_title(text, word)),
     }
+}
+
+/// The short ones are Monsieur, Maître and Messieurs, and only in these cases.
+fn is_title(text: &str, word: &Word) -> bool {
+    word.entry.role == Role::Title
+        || matches!(&text.as_bytes()[word.start..word.end], b"M" | b"Me" | b"MM")
 }
 
 /// The log odds that a word needs to join a name. Hiding a word too many is the lesser harm.
 const EXTENSION: f32 = -0.5;
 const MOST_WORDS: usize = 6;
+const MOST_PARTICLES: usize = 3;
 const LONGEST_WORD: usize = 48;

@@ -97,8 +97,8 @@ impl Network {
 }
 
 const EPOCHS: usize = 4;
-const RATE: f32 = 0.01;
-const DECAY: f32 = 1e-4;
-const DROPOUT: f32 = 0.2;
+const RATE: f32 = 0.02;
+const DECAY: f32 = 1e-3;
+const DROPOUT: f32 = 0.15;
 /// Added to the log odds of every word.
 const LEAN: f32 = 0.0;

@@ -22,8 +22,22 @@ pub fn is_cued(before: &str, after: &str) -> bool {
     bonus(before, after) > 10
 }
 
+/// Whether it is one that goes with nothing else. 和, 给 and 等 go with towels too.
+pub fn is_firmly_cued(before: &str, after: &str) -> bool {
+    ends_with(before, |word| {
+        is_introduction(word) || (word.len() > 3 && (is_title(word) || is_leading(word)))
+    }) || starts_with(after, |word| is_title(word) || (is_deed(word) && word != "等"))
+}
+
 pub fn starts_with_title(after: &str) -> bool {
     starts_with(after, is_title)
+}
+
+/// The number of a ruler, which is part of the name: 查理五世.
+pub fn is_regnal(word: &str) -> bool {
+    word.strip_suffix('世').is_some_and(|number| {
+        !number.is_empty() && number.chars().all(|c| "一二三四五六七八九十".contains(c))
+    })
 }
 
 /// Whether what follows makes this the name of a place, a body or a thing.

@@ -31,6 +31,15 @@ pub enum Class {
     Foreigner,
     Place,
     JapaneseSurname,
+    /// Listed as a person, but as likely an ordinary word.
+    Namesake,
+}
+
+impl Class {
+    /// Whether it is anything but a person, short of a cue.
+    pub fn is_word(self) -> bool {
+        matches!(self, Self::Ordinary | Self::Place | Self::Namesake)
+    }
 }
 
 /// Whether a character is one of those that the table covers. Each takes three bytes.
@@ -87,8 +96,8 @@ impl Lattice {
     /// The cost of these characters as one name, if they can be one.
     pub fn cost_as_name(&self, range: Range<usize>) -> Option<i32> {
         let mut least = None;
-        let mut offer = |end, class, cost: i32| {
-            if end == range.end && !matches!(class, Class::Ordinary | Class::Place) {
+        let mut offer = |end, class: Class, cost: i32| {
+            if end == range.end && !class.is_word() {
                 least = Some(cost.min(least.unwrap_or(cost)));
             }
         };
@@ -101,7 +110,7 @@ impl Lattice {
     pub fn cost_as_words(&self, range: Range<usize>) -> i32 {
         let best = self.cheapest(range, |start, offer| {
             self.offer_words(start, &mut |end, class, cost| {
-                if matches!(class, Class::Ordinary | Class::Place) {
+                if class.is_word() {
                     offer(end, class, cost);
                 }
             });
@@ -139,11 +148,12 @@ impl Lattice {
 
     fn offer_words(&self, start: usize, offer: Offer) {
         let mut entry = self.letters[start];
-        offer(
-            start + 1,
-            Class::Ordinary,
-            if entry.word == 0 { UNKNOWN } else { entry.word.into() },
-        );
+        let alone = match i32::from(entry.word) {
+            0 => UNKNOWN,
+            cost @ ..GRAMMATICAL => cost,
+            cost => cost + STRAY,
+        };
+        offer(start + 1, Class::Ordinary, alone);
         for end in start + 2..=self.len() {
             if !entry.continues {
                 break;
@@ -238,6 +248,7 @@ impl Entry {
             2 => Class::Foreigner,
             3 => Class::Place,
             4 => Class::JapaneseSurname,
+            5 => Class::Namesake,
             _ => Class::Ordinary,
         };
         let simplified = u16::from_le_bytes([low, high]);
@@ -259,7 +270,11 @@ static TABLE: Table<10> = Table::new(include_bytes!("../../../../rules/names/chi
 
 /// The most characters in one part of a foreign name.
 const LONGEST: usize = 9;
-const UNKNOWN: i32 = 130;
+const UNKNOWN: i32 = 135;
+/// Characters cheaper than this are the small words of grammar. The dictionary's counts of the
+/// others are too high, since they take in every name that it failed to find.
+const GRAMMATICAL: i32 = 56;
+const STRAY: i32 = 14;
 const UNLISTED_GIVEN: i32 = 105;
 // What it costs to start each kind of name.
 const NATIVE: i32 = 50;

@@ -38,11 +38,9 @@ pub fn reads_as_person(text: &str, range: Range<usize>) -> bool {
     let mut over =
         path.iter().filter(|piece| piece.range.start < name.end && name.start < piece.range.end);
     over.all(|piece| match piece.class {
-        Class::Ordinary | Class::Place if piece.range == name => is_cued,
-        Class::Ordinary | Class::Place => {
-            name.start <= piece.range.start && piece.range.end <= name.end
-        }
-        _ => true,
+        class if !class.is_word() => true,
+        _ if piece.range == name => is_cued,
+        _ => name.start <= piece.range.start && piece.range.end <= name.end,
     })
 }
 
@@ -79,7 +77,7 @@ fn find_in_run(
         let length = text[at..].chars().take(LONGEST_RUN).take_while(|&c| is_han(c)).count();
         let end = at + 3 * length;
         lattice.load(&text[at..end]);
-        let mut path = lattice.cut();
+        let mut path = join_foreign(lattice, lattice.cut());
         let joint = joint_length(&text[end..]);
         let bytes = |range: Range<usize>| at + 3 * range.start..at + 3 * range.end;
 
@@ -94,11 +92,10 @@ fn find_in_run(
         }
         if joint > 0 {
             let kept = path.len() - count_phonetic(lattice, path.iter().rev());
-            let first = path.get(kept).map(|piece| piece.range.start);
-            open = first
-                .filter(|&first| is_spelled_out(&path[kept..], first..length))
-                .map(|first| at + 3 * first);
-            path.truncate(if open.is_some() { kept } else { path.len() });
+            if path[kept..].iter().any(|piece| is_spelled_out(lattice, piece)) {
+                open = Some(bytes(path[kept].range.clone()).start);
+                path.truncate(kept);
+            }
         }
         for piece in &path {
             if let Some(standing) = judge(lattice, piece) {
@@ -112,6 +109,26 @@ fn find_in_run(
     }
 }
 
+/// A long foreign name is often cut into shorter ones. It is a place if any part of it is.
+fn join_foreign(lattice: &Lattice, mut path: Vec<Piece>) -> Vec<Piece> {
+    let is_sound = |piece: &Piece| match piece.class {
+        Class::Foreigner => true,
+        Class::Place | Class::Namesake => piece.range.clone().all(|at| lattice.is_phonetic(at)),
+        _ => false,
+    };
+    path.dedup_by(|next, piece| {
+        let is_regnal =
+            piece.class == Class::Foreigner && cues::is_regnal(lattice.text(next.range.clone()));
+        let is_joined = is_regnal || (is_sound(piece) && is_sound(next));
+        if is_joined {
+            piece.range.end = next.range.end;
+            piece.class = if next.class == Class::Place { Class::Place } else { piece.class };
+        }
+        is_joined
+    });
+    path
+}
+
 fn judge(lattice: &Lattice, piece: &Piece) -> Option<Standing> {
     let before = lattice.text(0..piece.range.start);
     let after = lattice.text(piece.range.end..lattice.len());
@@ -120,7 +137,9 @@ fn judge(lattice: &Lattice, piece: &Piece) -> Option<Standing> {
         Class::Ordinary | Class::Place => None,
         _ if cues::names_a_thing(after) && !cues::starts_with_title(after) => None,
         Class::Foreigner if cues::leads_to_a_place(before) && !is_cued => None,
-        Class::JapaneseSurname => is_cued.then_some(Standing::Local),
+        Class::JapaneseSurname | Class::Namesake => {
+            cues::is_firmly_cued(before, after).then_some(Standing::Local)
+        }
         _ if piece.range.len() > 1 && is_cued && margin(lattice, piece) > 0 => Some(Standing::Sure),
         Class::Person if piece.range.len() > 2 && margin(lattice, piece) > 30 => {
             Some(Standing::Sure)
@@ -138,26 +157,23 @@ fn margin(lattice: &Lattice, piece: &Piece) -> i32 {
 /// How many of these pieces, taken outwards from a dot, belong to the name.
 fn count_phonetic<'a>(lattice: &Lattice, pieces: impl Iterator<Item = &'a Piece>) -> usize {
     let belongs = |(index, piece): &(usize, &Piece)| {
-        let is_phonetic = piece.range.clone().all(|at| lattice.is_phonetic(at));
+        let mut sounds = piece.range.clone().map(|at| lattice.is_phonetic(at));
         match piece.class {
             Class::Foreigner | Class::Person => true,
-            _ if *index == 0 => {
-                is_phonetic || piece.range.clone().any(|at| lattice.is_phonetic(at))
-            }
-            Class::Ordinary => {
-                is_phonetic
-                    && piece.range.len() == 1
+            _ if *index == 0 => sounds.any(|is_phonetic| is_phonetic),
+            Class::Ordinary if piece.range.len() > 1 => false,
+            _ => {
+                sounds.all(|is_phonetic| is_phonetic)
                     && !GRAMMAR.contains(lattice.text(piece.range.clone()))
             }
-            _ => false,
         }
     };
     pieces.enumerate().take_while(belongs).count()
 }
 
 /// Dots also part the items of titles and menus, which are ordinary words.
-fn is_spelled_out(pieces: &[Piece], range: Range<usize>) -> bool {
-    pieces.iter().any(|piece| piece.class != Class::Ordinary) || pieces.len() == range.len()
+fn is_spelled_out(lattice: &Lattice, piece: &Piece) -> bool {
+    piece.class != Class::Ordinary || piece.range.clone().all(|at| lattice.is_phonetic(at))
 }
 
 /// The length of what joins two parts of a foreign name: a dot, or dots around an initial.

@@ -1,0 +1,145 @@
+//! Sentences with their names in «», none of them in the training templates.
+
+use proptest::prelude::*;
+
+use super::*;
+
+fn findings(text: &str) -> Vec<Finding> {
+    let mut found = Vec::new();
+    find(text, 0..text.len(), &mut found);
+    found.sort_by_key(|name| name.range.start);
+    found
+}
+
+/// Reports every line that comes out otherwise.
+#[track_caller]
+fn check(lines: &[&str]) {
+    let mark = |line: &&str| {
+        let mut text = line.replace(['«', '»'], "");
+        for name in findings(&text).iter().rev() {
+            text.insert(name.range.end, '»');
+            text.insert(name.range.start, '«');
+        }
+        (text != *line).then_some(text)
+    };
+    let wrong: Vec<_> = lines.iter().filter_map(mark).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn names_are_found_whole() {
+    check(&[
+        "Caller: «Rosalind Achterberg» (daughter of the policy holder)",
+        "ticket escalated by «Xiaoming Zhou» to «Nguyen Thi Mai»",
+        "«Okafor», «Chinedu»; «O'Sullivan», «Niamh»",
+        "Cardholder: «MARISOL OKONKWO»\nSTATUS: PAYMENT FAILED",
+        "-- \n«Yusuf al-Rashid»\nHead of Sales",
+        "The prize went to «Anne-Marie van der Linden» and «J. R. McAllister».",
+        "Reviewed-by: «Linnea Åkesson»\r\nCo-authored-by: «Kwame Mensah»",
+        "🎉 «Zoe\u{308} Marchetti»’s parcel is here",
+        "Привет, это «Иван Петров». Позвоните завтра.",
+    ]);
+}
+
+#[test]
+fn context_decides_for_ordinary_words() {
+    check(&[
+        "Dr. «Long» will see Mr. «Green» and Ms. «Park» at noon.",
+        "Spoke to «Bill» re: the bill.",
+        "hi my name is «priyanka» and i cant log in",
+        "my name is not on the list",
+        "Hi Team,\nHello World\nDear Customer,",
+        "Our offices in Austin, Charlotte and Santa Clara are closed.",
+        "We moved the Cassandra cluster off Jenkins.",
+    ]);
+}
+
+#[test]
+fn french_german_and_spanish() {
+    check(&[
+        "«Jean-François Le Guen» a relancé «Anaïs» pour le devis de Lyon.",
+        "Merci de rappeler M. «de Villiers» ou Mme «N'Diaye» avant mardi.",
+        "Veuillez trouver ci-joint la facture.",
+        "Frau Dr. «Schäfer-Öztürk» hat «Jürgen von der Heide» die Kündigung geschickt.",
+        "Die Lieferung nach Wolfsburg verzögert sich wegen Glatteis.",
+        "Hola, soy «María del Carmen Gutiérrez y Ortega», de Valencia.",
+        "Lamentamos las molestias. Revisaremos su pedido cuanto antes.",
+    ]);
+}
+
+#[test]
+fn chinese() {
+    check(&[
+        "«张三»和«李四»明天去上海出差，请«王»总审批。",
+        "客户«陈美玲»反映快递未收到，已转给«小刘»跟进。",
+        "请«陳大文»先生於週五前回覆。",
+        "收件人：«赵子涵»，地址：杭州市西湖区文三路。",
+        "«约翰·F·肯尼迪»说",
+        "首页·产品·关于我们",
+        "高峰时段可能出现延迟，请周知，谢谢！",
+        "温馨提示：请带好毛巾和贺卡，多谢配合。",
+        "张开双手，方向正确，马上开始，于是白天黄色的叶子落了。",
+    ]);
+}
+
+#[test]
+fn program_output_keeps_all_but_its_people() {
+    check(&[
+        r#"{"id": 7, "note": "Left voicemail for «Deepak», wife «Anjali» will call back"}"#,
+        "2026-03-02 09:14:07 INFO user «Henrik Solberg» logged in from Oslo",
+        "  File \"/srv/app.py\", line 3, in <module>\nKeyError: '«Dmitri Volkov»'",
+        "elif len(val) > max_len:\n    parker = Parker::new(walker.next())",
+        "ii  libexample2   2.1.28-4   amd64   Morgan Reilly's tiny parser library",
+        "build-7   5.15.0   x86_64   «Morgan Reilly»\n",
+    ]);
+}
+
+#[test]
+fn only_firm_names_are_sought_elsewhere() {
+    let standings = |text| findings(text).iter().map(|name| name.standing).collect::<Vec<_>>();
+    assert_eq!(standings("Please call Tomas Ferreira today."), [Standing::Sure]);
+    assert_eq!(standings("I spoke with Zorvath about it."), [Standing::Local]);
+}
+
+#[test]
+fn a_known_word_is_a_person_only_where_it_reads_as_one() {
+    let reads = |text: &str, word: &str| {
+        let start = text.find(word).unwrap();
+        reads_as_person(text, start..start + word.len())
+    };
+    assert!(reads("I had lunch with Virginia and her son.", "Virginia"));
+    assert!(!reads("The warehouse in Virginia is closed.", "Virginia"));
+    assert!(reads("Dear Mr Jenkins,", "Jenkins"));
+    assert!(!reads("The Jenkins build failed.", "Jenkins"));
+    assert!(!reads("It will rain.", "will"));
+    assert!(reads("请联系高峰经理", "高峰"));
+    assert!(!reads("早晚高峰期间限行", "高峰"));
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(500))]
+
+    #[test]
+    fn names_lie_within_the_range_and_hold_no_delimiter(
+        parts in prop::collection::vec(
+            prop::sample::select(&[
+                "Ann", "Smith", "Mr", "de", "J", "name", "É", "\u{301}", "王", "小明", "约翰", "·", "先生",
+                " ", " ", " ", ". ", "-", "'", ",", "\"", "\n", "\t", "_", "7", "🎉",
+                "                                                  ",
+            ][..]),
+            0..40,
+        ),
+        cuts in any::<[prop::sample::Index; 2]>(),
+    ) {
+        let text = parts.concat();
+        let mut cuts = cuts.map(|cut| text.floor_char_boundary(cut.index(text.len() + 1)));
+        cuts.sort_unstable();
+        let mut found = Vec::new();
+        find(&text, cuts[0]..cuts[1], &mut found);
+        for name in found {
+            prop_assert!(cuts[0] <= name.range.start && name.range.end <= cuts[1]);
+            prop_assert!(!name.range.is_empty() && !text[name.range].contains([',', '"', '\n', '\t']));
+        }
+        reads_as_person(&text, cuts[0]..cuts[1]);
+    }
+}
