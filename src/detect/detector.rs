@@ -1,7 +1,7 @@
 //! The front door of detection: settings in, and then text to findings.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 
@@ -10,6 +10,7 @@ use super::echo::Echo;
 use super::fold::fold_into;
 use super::layer::{DEEPEST, Layer, Pass};
 use super::merge::merge;
+use super::neural::Model;
 use super::phone::{self, Plan};
 use super::precedence::{Strictness, settle};
 use super::rules::Rules;
@@ -26,6 +27,7 @@ pub struct Detector {
     pub(super) regions: Vec<&'static Plan>,
     pub(super) patterns: Vec<Pattern>,
     pub(super) listed: Phrases<Kind>,
+    pub(super) neural: Option<Arc<Model>>,
     never: Phrases<()>,
     /// Telephone numbers to leave, in their canonical form.
     never_dialled: HashSet<String>,
@@ -53,6 +55,10 @@ impl Detector {
             custom.clone().flat_map(|c| c.fields.iter().map(|name| (name.as_str(), c.kind)));
         let always = settings.always.iter().map(|(kind, value)| (*kind, value.as_str()));
         let numbers = settings.never.iter().filter(|value| phone::is_plausible(value));
+        let load = |model: &String| {
+            let fault = |reason| Error::Neural { model: model.clone(), reason };
+            Model::load(model).map_err(|reason| fault(reason.to_string()))
+        };
         Ok(Self {
             kinds: settings.kinds.clone(),
             rules: OnceLock::new(),
@@ -61,6 +67,7 @@ impl Detector {
             listed: Phrases::new(always.chain(words)),
             never: Phrases::new(settings.never.iter().map(|value| ((), value.as_str()))),
             never_dialled: numbers.map(|number| phone::canonical(number, &regions)).collect(),
+            neural: settings.neural.as_ref().map(load).transpose()?,
             regions,
         })
     }

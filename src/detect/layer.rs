@@ -104,7 +104,7 @@ impl Layer<'_> {
             if stretch.len() > 1
                 && stretch.iter().any(|&byte| byte.is_ascii_alphabetic() || byte > 127)
             {
-                names::find(self.text, from..skipped.start, out);
+                self.read_names(from..skipped.start, out);
             }
             from = from.max(skipped.end);
         };
@@ -124,6 +124,17 @@ impl Layer<'_> {
             }
         }
         skip(self.text.len()..self.text.len());
+    }
+
+    /// The neural tier reads only the text as it arrived: its views would repeat most of it.
+    fn read_names(&self, within: Range<usize>, out: &mut Vec<Finding>) {
+        let earlier = out.len();
+        names::find(self.text, within.clone(), out);
+        if let (Some(model), DEEPEST) = (&self.detector.neural, self.levels) {
+            let mut found = out.split_off(earlier);
+            model.find(self.text, within, &mut found);
+            out.append(&mut found);
+        }
     }
 
     /// Adds what the views around inline encodings hold, and mends the findings that cut an escape.

@@ -14,6 +14,7 @@ mod lexicon;
 mod memory;
 mod merge;
 mod names;
+mod neural;
 mod phone;
 mod precedence;
 mod rules;
@@ -30,6 +31,7 @@ pub use detector::{Detector, Leaf};
 pub use finding::{Decoded, Encoding, Field, Finding, Standing, Verdict};
 pub use fold::fold_into;
 pub use memory::Memory;
+pub use neural::DEFAULT_MODEL;
 pub use rules::secrets_in;
 pub use settings::{Context, Custom, Error, Settings};
 #[cfg(fuzzing)]
@@ -42,6 +44,7 @@ pub fn explain(rule: &str) -> &'static str {
         phone::explain,
         custom::explain,
         names::explain,
+        neural::explain,
         known::explain,
         rules::explain,
         structure::explain,

@@ -65,6 +65,8 @@ pub enum Error {
     UnknownRegion(String),
     #[error("the pattern for {kind} is not valid: {reason}")]
     InvalidPattern { kind: Kind, reason: String },
+    #[error("the neural model `{model}` cannot be loaded: {reason}")]
+    Neural { model: String, reason: String },
     #[error("a text of more than 4 GiB cannot be scanned")]
     TooLong,
 }

@@ -9,9 +9,6 @@ use super::stack::{Bound, Stack};
 use crate::detect::{Context, Custom, Detector, Settings};
 use crate::kind::Kind;
 
-/// The model of `neural = true`.
-pub const DEFAULT_MODEL: &str = "dslim/bert-base-NER";
-
 /// One detector serves every route, so it finds each kind that some route hides.
 pub fn detector(stack: &Stack) -> Result<Detector, Error> {
     Detector::new(&settings(stack)).map_err(|error| {

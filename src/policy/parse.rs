@@ -89,7 +89,7 @@ impl Parser<'_, '_> {
         }
         if let Some(node) = root.get("neural") {
             let value = match node.get_ref().as_bool() {
-                Some(is_on) => is_on.then(|| detection::DEFAULT_MODEL.to_owned()),
+                Some(is_on) => is_on.then(|| crate::detect::DEFAULT_MODEL.to_owned()),
                 None => self.reader.string(node).map(str::to_owned),
             };
             self.rules.neural = Some(Written { value, span: node.span() });

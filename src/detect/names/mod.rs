@@ -79,9 +79,10 @@ fn is_sure(text: &str, name: &Name) -> bool {
         0 => false,
         _ if !name.seed.is_capitalised() => is_cued && name.odds > SURE_OF_ONE,
         1 => name.odds > SURE_OF_ONE && (is_cued || name.seed.entry.name() >= 6),
+        _ if is_cued => name.odds > SURE_OF_SEVERAL,
         _ => {
-            name.odds > SURE_OF_SEVERAL
-                || (name.odds > 1.0 && likeness(&text[name.range.clone()]) > 0.97)
+            let likeness = likeness(&text[name.range.clone()]);
+            (likeness > 0.97 && name.odds > 1.0) || (likeness > 0.5 && name.odds > SURE_OF_SEVERAL)
         }
     }
 }
