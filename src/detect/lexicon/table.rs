@@ -1,4 +1,4 @@
-//! A read-only hash table that is searched where it lies in the binary, so it costs nothing to open.
+//! A read-only hash table that is searched where it lies in the binary: it costs nothing to open.
 //!
 //! The words themselves are not stored. A bucket holds eight 16-bit fingerprints and eight numbers
 //! of records, which words share. An absent word passes for a present one about once in 7,000

@@ -3,6 +3,7 @@
 
 use super::passage::{Passage, REACH};
 use super::word::{Between, Shape, Word};
+use crate::detect::lexicon::lookup;
 use crate::detect::lexicon::table::{hash, mix};
 
 /// Rows of the model's table that features are hashed into.
@@ -132,7 +133,7 @@ fn run(passage: &Passage, index: usize, list: &mut List) {
     // Places and products of two words are listed whole.
     let pair = |second: usize| {
         let (start, end) = (passage.word(second - 1).start, passage.word(second).end);
-        crate::detect::lexicon::lookup(&passage.text[start..end])
+        lookup(&passage.text[start..end])
     };
     let pairs = [(left > 0).then(|| pair(index)), (right > 0).then(|| pair(index + 1))];
     list.add(

@@ -87,8 +87,8 @@ fn is_sure(text: &str, name: &Name) -> bool {
     }
 }
 
-/// In a listing of `dpkg` or `rpm`, descriptions follow a version and an architecture. A name inside
-/// one is the program's (`Cyrus SASL`) or its credit. A name that ends the line may be a column.
+/// In a listing of `dpkg` or `rpm`, descriptions follow a version and an architecture. A name
+/// inside one is the program's or its author's. A name that ends the line may be another column.
 fn describes_a_package(text: &str, name: &Range<usize>) -> bool {
     let before = &text[text.ceil_char_boundary(name.start.saturating_sub(160))..name.start];
     let line = before.rsplit('\n').next().unwrap_or(before);

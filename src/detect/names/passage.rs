@@ -62,7 +62,7 @@ impl<'a> Passage<'a> {
         self.end = start + space.unwrap_or(0);
     }
 
-    /// Adds the next word that starts before `limit`, or an absent one. Returns whether it found one.
+    /// Adds the next word that starts before `limit` and returns true, or else adds an absent one.
     fn read(&mut self, limit: usize) -> bool {
         let limit = self.text.floor_char_boundary(limit);
         let has_ended = self.words.len() > REACH && self.word(self.words.len() - 1).len() == 0;

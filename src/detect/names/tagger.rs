@@ -71,7 +71,21 @@ impl<J: Judge> Tagger<'_, J> {
             reason == Reason::Cue && is_title(self.passage.text, self.passage.word(start - 1));
         let seed = if is_after_title { self.past_particles(start) } else { start };
         let odds = self.ask(seed, reason).filter(|&odds| odds > 0.0)?;
-        let (mut first, mut last) = (seed, seed);
+        let (first, last) = (self.first_word(start, seed), self.last_word(seed));
+        let passage = &self.passage;
+        let is_whole = |&index: &usize| passage.spelling(index).chars().nth(1).is_some();
+        let is_apart =
+            |&index: &usize| index == first || passage.gap_before(index).class != Between::Tight;
+        let apart = (first..=last).filter(is_whole).filter(is_apart).count();
+        let words = apart.max(usize::from(is_whole(&seed)));
+        let range = passage.word(first).start..passage.word(last).end;
+        let name = Name { range, seed: *passage.word(seed), odds, words, reason };
+        (words > 0 || is_title(passage.text, passage.word(first - 1))).then_some(name)
+    }
+
+    /// The words from `start` to `seed` are particles after a title, and so part of the name.
+    fn first_word(&mut self, start: usize, seed: usize) -> usize {
+        let mut first = seed;
         while seed - first < MOST_WORDS
             && first > REACH
             && is_joined(&self.passage, first)
@@ -79,20 +93,17 @@ impl<J: Judge> Tagger<'_, J> {
         {
             first -= 1;
         }
-        first = if self.passage.word(start).start >= self.within.start {
-            first.min(start)
+        if first < start {
+            first + usize::from(ARTICLES.contains(&self.passage.spelling(first)))
+        } else if self.passage.word(start).start >= self.within.start {
+            start
         } else {
             first
-        };
-        // `le Devon`, `der Fischer`.
-        if first < start
-            && matches!(
-                self.passage.spelling(first),
-                "le" | "la" | "les" | "des" | "der" | "den" | "el" | "y"
-            )
-        {
-            first += 1;
         }
+    }
+
+    fn last_word(&mut self, seed: usize) -> usize {
+        let mut last = seed;
         while last - seed < MOST_WORDS && is_joined(&self.passage, last + 1) {
             let next = self.past_particles(last + 1);
             if !self.extends(next, next, Reason::AfterName) {
@@ -100,22 +111,11 @@ impl<J: Judge> Tagger<'_, J> {
             }
             last = next;
         }
-        let is_whole = |&index: &usize| self.passage.spelling(index).chars().nth(1).is_some();
-        let is_apart = |&index: &usize| {
-            index == first || self.passage.gap_before(index).class != Between::Tight
-        };
-        let words = (first..=last)
-            .filter(is_whole)
-            .filter(is_apart)
-            .count()
-            .max(usize::from(is_whole(&seed)));
-        let range = self.passage.word(first).start..self.passage.word(last).end;
-        let is_titled = is_title(self.passage.text, self.passage.word(first - 1));
-        let seed = *self.passage.word(seed);
-        (words > 0 || is_titled).then_some(Name { range, odds, words, reason, seed })
+        last
     }
 
-    /// Half of `Anne-Marie`, or an initial run into its title, is never left showing, whatever the model thinks of it.
+    /// Whatever the model thinks, half of `Anne-Marie` is never left showing, nor an initial that
+    /// has run into its title.
     fn extends(&mut self, index: usize, gap: usize, reason: Reason) -> bool {
         let Some(odds) = self.ask(index, reason) else { return false };
         let word = self.passage.word(index);
@@ -223,6 +223,8 @@ fn is_title(text: &str, word: &Word) -> bool {
 
 /// The log odds that a word needs to join a name. Hiding a word too many is the lesser harm.
 const EXTENSION: f32 = -0.5;
+/// Particles inside a name, but not at its start: `le Devon`, `der Fischer`.
+const ARTICLES: [&str; 8] = ["le", "la", "les", "des", "der", "den", "el", "y"];
 const MOST_WORDS: usize = 6;
 const MOST_PARTICLES: usize = 3;
 const LONGEST_WORD: usize = 48;

@@ -116,8 +116,8 @@ impl Encoder {
         self.positions.rows()
     }
 
-    /// The probability of each label, in a row for each token of each sequence. Sequences go through
-    /// together, since reading the weights takes as long as multiplying twenty tokens by them.
+    /// The probability of each label, in a row for each token of each sequence. Sequences go
+    /// through together, since reading the weights costs as much as multiplying a sentence by them.
     pub fn run(&self, sequences: &[&[usize]]) -> Matrix {
         let mut state = Matrix { values: Vec::new(), columns: self.words.columns };
         let mut spans = Vec::new();
