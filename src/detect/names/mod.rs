@@ -28,7 +28,7 @@ use crate::kind::Kind;
 pub fn find(text: &str, within: Range<usize>, out: &mut Vec<Finding>) {
     let judge = |_, features: &_| model::odds(features);
     tagger::tag(text, within.clone(), judge, |name| {
-        if describes_a_package(text, &name.range) {
+        if is_likelier_a_word(&name) || describes_a_package(text, &name.range) {
             return;
         }
         let standing = if is_sure(text, &name) { Standing::Sure } else { Standing::Local };
@@ -87,6 +87,12 @@ fn is_sure(text: &str, name: &Name) -> bool {
     }
 }
 
+/// One word in lower case that the dictionary has too (`mason`, `sterling`) needs better odds.
+fn is_likelier_a_word(name: &Name) -> bool {
+    let is_bare = name.words == 1 && name.reason == Reason::Itself && !name.seed.is_capitalised();
+    is_bare && name.seed.entry.word > 0 && name.odds < ENOUGH_IF_A_WORD
+}
+
 /// In a listing of `dpkg` or `rpm`, descriptions follow a version and an architecture. A name
 /// inside one is the program's or its author's. A name that ends the line may be another column.
 fn describes_a_package(text: &str, name: &Range<usize>) -> bool {
@@ -110,4 +116,5 @@ const CHINESE: &str = "name.chinese";
 // Log odds.
 const SURE_OF_SEVERAL: f32 = 2.0;
 const SURE_OF_ONE: f32 = 3.5;
+const ENOUGH_IF_A_WORD: f32 = 1.5;
 const ENOUGH_IF_KNOWN: f32 = -1.0;

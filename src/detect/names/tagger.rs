@@ -181,6 +181,8 @@ fn is_candidate(text: &str, word: &Word) -> bool {
     let (name, other) = (entry.name(), entry.other());
     let after = &text.as_bytes()[word.end..];
     let is_likely = match word.shape {
+        // The key of a record.
+        Shape::Capital if name == 0 && after.starts_with(b"\":") => false,
         // Nothing is known of the ordinary words of other alphabets.
         Shape::Capital if name == 0 => other <= 3 && text.as_bytes()[word.start] < 0xc9,
         Shape::Capital => other <= 3 || entry.given >= 6 || name + 2 >= other,
