@@ -11,7 +11,7 @@ use super::checkpoint::Checkpoint;
 use super::entry::CallId;
 use super::filter::{Filter, Needle};
 use super::keys::PublicKey;
-use super::record::{Header, Id, Record};
+use super::record::{Header, Id, Name, Record};
 use super::tables::{Load, Order, Scan, Stored, Tables};
 use super::tally::Tally;
 use super::time::Time;
@@ -65,7 +65,7 @@ impl Reader {
         mut visit: impl FnMut(&Record) -> Result<(), E>,
     ) -> Result<Coverage, E> {
         let (mut scan, needle) = (filter.scan(), filter.needle());
-        let mut coverage = Coverage::default();
+        let (mut coverage, mut reached) = (Coverage::default(), BTreeMap::new());
         self.read(|tx| {
             let sql = "SELECT chain, sequence FROM chains WHERE tenant = ?1";
             let ends = tx.all(sql, params![&self.tables.tenant], |row| {
@@ -77,6 +77,9 @@ impl Reader {
             }
             self.tables.scan(tx, scan, |tx, row| {
                 if coverage.adds(earlier, &row) {
+                    let Name { chain, sequence } = row.name;
+                    let last = reached.insert(chain, sequence).unwrap_or(sequence);
+                    coverage.damaged += sequence.saturating_sub(last + 1);
                     match self.matching(tx, row, filter, needle.as_ref()) {
                         Ok(Some((record, _))) => {
                             coverage.records += 1;
@@ -224,7 +227,7 @@ pub struct Coverage {
     pub records: u64,
     /// Of those, how many had no body left.
     pub erased: u64,
-    /// Records that were altered, and so skipped.
+    /// Records that were altered, and so skipped, or are missing between two others.
     pub damaged: u64,
     #[serde(skip)]
     ends: BTreeMap<u32, u64>,

@@ -308,6 +308,15 @@ fn counts_stay_exact_when_they_leave_the_head() {
 }
 
 #[test]
+fn a_pass_counts_the_records_that_it_could_not_read() {
+    let bench = Bench::filled();
+    bench.alter("DELETE FROM records WHERE sequence = 3");
+    bench.alter("UPDATE records SET body = header WHERE sequence = 5");
+    let coverage = bench.reader.each(&Filter::default(), |_| Ok::<_, Error>(())).unwrap();
+    assert_eq!((coverage.records, coverage.damaged), (5, 2));
+}
+
+#[test]
 fn following_yields_each_new_record_once() {
     let bench = Bench::filled();
     let mut coverage = Coverage::default();

@@ -64,7 +64,7 @@ fn tampering_fails_verification_and_names_the_record() {
 #[test]
 fn a_proxy_signs_its_chain_as_it_ends_and_the_next_takes_it_over() {
     let project = Project::new();
-    (0..3).for_each(|_| drop(project.wrap(&[]).leave()));
+    (0..3).for_each(|_| assert!(project.wrap(&[]).leave().success()));
     assert!(project.succeeds(&["audit", "verify"], "").starts_with("OK: 6 records in 1 chain,"));
     alter(&project, "DELETE FROM records; DELETE FROM chains");
     let verdict = project.standin(&["audit", "verify"]).output().unwrap().stdout;
@@ -242,6 +242,25 @@ fn search_says_how_the_model_met_a_value() {
     let searches = project.succeeds(&["audit", "show", "--event", "search"], "");
     assert!(searches.contains("for [EMAIL_1]") && !searches.contains("example"));
     assert!(project.fails(&["audit", "search", " ,"], "").contains("at least two"));
+}
+
+#[test]
+fn search_keeps_a_person_apart_from_their_surname_and_their_relatives() {
+    let project = Project::new();
+    for name in ["Maeve Okonkwo", "Tobias Okonkwo"] {
+        project.succeeds(&["redact"], json!({"full_name": name}).to_string());
+    }
+    project.succeeds(&["redact"], "Okonkwo");
+    project.succeeds(&["redact", "--report-only"], "ask Okonkwo");
+    let answer = project.succeeds(&["audit", "search", "maeve okonkwo"], "");
+    for line in [
+        "Shown in clear: never",
+        "A part of it shown in clear: yes, in 1 message",
+        "Shown as a placeholder ([NAME_1]): yes, in 1 message",
+        "Related placeholders shown ([NAME_3]): yes, in 1 message",
+    ] {
+        assert!(answer.contains(line), "{answer}");
+    }
 }
 
 #[test]

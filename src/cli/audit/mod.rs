@@ -115,7 +115,7 @@ fn conclude(coverage: &Coverage) -> ExitCode {
     if coverage.damaged == 0 {
         return ExitCode::SUCCESS;
     }
-    let skipped = count(coverage.damaged, "altered record");
+    let skipped = count(coverage.damaged, "altered or missing record");
     super::say(format_args!("skipped {skipped}: run `standin audit verify`"));
     ExitCode::FAILURE
 }

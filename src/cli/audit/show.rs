@@ -88,12 +88,16 @@ impl<W: Write> Page<W> {
         let bold = (self.style)(colour.on_default().bold());
         let (time, name) = (header.time.brief(), header.name());
         writeln!(self.out, "{faint}{time}  {name}{faint:#}  {bold}{title}{bold:#}")?;
-        if let Some(body) = record.body() {
-            for line in harmless(&(self.text)(body.payload())).lines() {
-                writeln!(self.out, "  {faint}│{faint:#} {line}")?;
-            }
+        let text = record.body().map(|body| (self.text)(body.payload())).unwrap_or_default();
+        for line in harmless(&text).lines() {
+            writeln!(self.out, "  {faint}│{faint:#} {line}")?;
         }
-        for note in notes(header, record.body().map(|body| body.details())) {
+        let mut details = record.body().map(|body| body.details());
+        // The error that the model was sent says it already.
+        if let Some(details) = details.as_mut().filter(|details| text.contains(&details.reason)) {
+            details.reason.clear();
+        }
+        for note in notes(header, details) {
             writeln!(self.out, "  {}", one_line(&note))?;
         }
         Ok(writeln!(self.out)?)

@@ -55,7 +55,12 @@ impl<'a> Sought<'a> {
                 canonical.iter().any(is_it) || fold(entry.value()) == sought.folded
             };
             let found = Vault::open(&inquiry.store, &scope)?.search(|placeholder, entry| {
-                is_same(placeholder, entry) || sought.share_in(entry.value()) > Share::Nothing
+                let folded = fold(entry.value());
+                let is_piece = placeholder.series.piece && sought.folded.contains(&folded);
+                is_same(placeholder, entry)
+                    || is_piece
+                    || holds_words(&sought.folded, &folded)
+                    || sought.share_in(entry.value()) == Share::Whole
             })?;
             let (same, others): (Vec<_>, _) = found.into_iter().partition(|(p, e)| is_same(*p, e));
             sought.related.extend(others.iter().map(|(placeholder, _)| placeholder.to_string()));

@@ -22,7 +22,7 @@ export function report(trace) {
   };
   const gaps = [
     coverage.erased > 0 && `${number(coverage.erased)} had been erased, and could not be searched`,
-    coverage.damaged > 0 && `${number(coverage.damaged)} had been altered, and were skipped`,
+    coverage.damaged > 0 && `${number(coverage.damaged)} were altered or missing`,
   ];
   return [
     verdict(trace),
