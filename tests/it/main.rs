@@ -4,6 +4,7 @@ mod audit;
 #[cfg(unix)]
 mod code;
 mod commands;
+mod formats;
 mod gateway;
 #[cfg(unix)]
 mod install;

@@ -1,0 +1,48 @@
+//! State that earlier releases wrote still opens. The files under `tests/formats` never change.
+
+use crate::support::{Project, source};
+
+#[test]
+fn a_vault_of_format_1_keeps_its_meanings() {
+    let project = format_1();
+    let run = |command, text| project.succeeds(&[command, "--scope", "shop"], text);
+    let placeholders = "[NAME_1] [EMAIL_1] [PHONE_1] [PHONE_1b]";
+    let values = "Maeve O'Dwyer maeve@example.org +1 415-555-0132 (415) 555-0132";
+    assert_eq!(run("restore", placeholders), values);
+    assert_eq!(run("redact", "maeve@example.org, (415) 555-0132"), "[EMAIL_1], [PHONE_1b]");
+
+    // Nothing but its stored fingerprints gives this password away.
+    assert_eq!(run("redact", "it was tq7Zk2pw9x"), "it was [SECRET_1]");
+    assert_eq!(run("redact", "help@example.org new@example.org"), "help@example.org [EMAIL_5]");
+    let refusal = |placeholder| project.fails(&["restore", "--scope", "shop"], placeholder);
+    assert!(refusal("[EMAIL_2]").contains("forgotten"));
+    assert!(refusal("[EMAIL_4]").contains("another"));
+    assert_eq!(project.succeeds(&["restore", "--scope", "clinic"], "[EMAIL_4]"), "pia@example.org");
+}
+
+#[test]
+fn a_log_of_format_1_verifies_and_can_be_extended() {
+    let project = format_1();
+    let [checkpoint, export] = ["checkpoint.json", "export.jsonl"]
+        .map(|name| source("tests/formats/1").join(name).display().to_string());
+    let verify = || project.succeeds(&["audit", "verify", "--checkpoint", &checkpoint], "");
+    let before = verify();
+    assert!(before.starts_with("OK: 11 records in 2 chains"), "{before}");
+    assert!(before.contains("1 record erased and 1 pruned"), "{before}");
+    assert!(project.succeeds(&["audit", "verify", &export], "").starts_with("OK"));
+    let transcript = project.succeeds(&["audit", "show", "--kind", "NAME"], "");
+    assert!(transcript.contains(r#"{"full_name": "[NAME_1]", "email": "[EMAIL_1]"}"#));
+
+    project.succeeds(&["redact"], "one more");
+    assert!(verify().starts_with("OK: 12 records in 2 chains"));
+}
+
+/// A project with a copy of the stored home.
+fn format_1() -> Project {
+    let project = Project::new();
+    std::fs::create_dir(project.home()).unwrap();
+    for file in source("tests/formats/1/home").read_dir().unwrap().map(Result::unwrap) {
+        std::fs::copy(file.path(), project.home().join(file.file_name())).unwrap();
+    }
+    project
+}
