@@ -98,7 +98,7 @@ struct State {
     head: Option<Head>,
     is_unsigned: bool,
     sync_has_failed: bool,
-    closed_at: Option<Instant>,
+    is_closed: bool,
 }
 
 impl Shared {
@@ -141,7 +141,7 @@ impl Shared {
     }
 
     fn close(&self) {
-        self.state.lock().closed_at.get_or_insert_with(Instant::now);
+        self.state.lock().is_closed = true;
         self.needs_upkeep.notify_one();
         // The lock is held until the thread ends, so that a second caller waits for it too. A panic
         // there has been printed, and the records are committed regardless.
@@ -158,19 +158,18 @@ impl Shared {
                 last_complaint = complaint;
             }
         };
-        let mut state = self.state.lock();
-        loop {
-            let is_open = |state: &mut State| state.closed_at.is_none();
-            self.needs_upkeep.wait_while(&mut state, |state| is_open(state) && !state.is_unsigned);
-            self.needs_upkeep.wait_while_for(&mut state, is_open, SYNC_INTERVAL);
+        // Threads that still append must not keep a process from ending. The second of the last
+        // rounds signs the record of what the first one pruned.
+        let (mut state, mut last_rounds) = (self.state.lock(), 2);
+        while last_rounds > 0 {
+            self.needs_upkeep
+                .wait_while(&mut state, |state| !state.is_closed && !state.is_unsigned);
+            self.needs_upkeep.wait_while_for(&mut state, |state| !state.is_closed, SYNC_INTERVAL);
             if !std::mem::take(&mut state.is_unsigned) {
                 break;
             }
+            last_rounds -= i32::from(state.is_closed);
             MutexGuard::unlocked(&mut state, || complain(self.sign_and_retain()));
-            // Threads that still append must not keep a process from ending.
-            if state.closed_at.is_some_and(|at| at.elapsed() > SYNC_INTERVAL) {
-                break;
-            }
         }
         if let Some(head) = &state.head {
             complain(self.tables.write(|tx| self.tables.release(tx, head)));
@@ -187,7 +186,8 @@ impl Shared {
         });
         tables.database.sync().inspect_err(|_| self.state.lock().sync_has_failed = true)?;
         if let Some((before, bytes)) = signed? {
-            let has_time = || self.state.lock().closed_at.is_none_or(|at| at.elapsed() < LAST_CALL);
+            let start = Instant::now();
+            let has_time = || !self.state.lock().is_closed || start.elapsed() < LAST_CALL;
             self.prune(before, bytes, has_time)?;
         }
         Ok(())
@@ -195,12 +195,13 @@ impl Shared {
 
     fn prune(&self, before: Time, bytes: u64, has_time: impl Fn() -> bool) -> Result<u64, Error> {
         let (mut count, mut until) = (0, None);
-        while has_time()
-            && let Some((removed, newest)) = self.tables.prune_some(before, bytes)?
-        {
+        while let Some((removed, newest)) = self.tables.prune_some(before, bytes)? {
             (count, until) = (count + removed, Some(newest));
             // Also the pause in which other processes get to write.
             self.tables.database.sync()?;
+            if !has_time() {
+                break;
+            }
         }
         if let Some(until) = until {
             let reason = format!("{count} records, up to {}", until.brief());
