@@ -14,6 +14,7 @@ use crate::mcp::{servers, stdio};
 use crate::policy::Source;
 use crate::serve::{Config, DEFAULT_SCOPE, Gateway, Identity, Server, log};
 use crate::store::{Location, Store};
+use crate::vault::Vault;
 
 /// Run a gateway for many clients over HTTP, with each server at /mcp/NAME
 #[derive(clap::Args)]
@@ -79,7 +80,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         subject: "STANDIN_TOKEN".into(),
         groups: Vec::new(),
     };
-    let gateway = Gateway::new(config, own, servers, Store::open(location)?, policy)?;
+    let store = Store::open(location)?;
+    Vault::skip_used_numbers(&store)?;
+    let gateway = Gateway::new(config, own, servers, store, policy)?;
     let runtime = crate::serve::process::prepare().context("cannot start the runtime")?;
     let outcome = runtime.block_on(gateway.run(&arguments.listen, stdio::stop_signal()));
     runtime.shutdown_background();

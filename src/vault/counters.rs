@@ -5,6 +5,7 @@
 //! does not come to mean someone else.
 
 use std::collections::BTreeMap;
+use std::fs::DirEntry;
 use std::io::{Read, Seek, Write};
 use std::path::PathBuf;
 
@@ -103,7 +104,16 @@ pub struct Mark(PathBuf);
 impl Mark {
     pub fn of(store: &Store) -> Self {
         let tenant = hex::encode(&digest(&SHA256, store.tenant().as_bytes()).as_ref()[..8]);
-        Self(store.home().join(format!("high-water-{tenant}")))
+        Self(store.home().join(format!("{PREFIX}{tenant}")))
+    }
+
+    /// The tenants that have a mark in this store's home.
+    pub fn tenants(store: &Store) -> Result<Vec<String>, store::Error> {
+        let files = std::fs::read_dir(store.home()).map_err(store::Error::file(store.home()))?;
+        let is_mark = |file: &DirEntry| file.file_name().to_string_lossy().starts_with(PREFIX);
+        let marks = files.flatten().filter(is_mark).map(|file| Self(file.path()));
+        let tenant = |mark: Self| Ok(mark.read(&mut files::open_locked(&mark.0)?)?.tenant);
+        marks.map(tenant).filter_map(Result::transpose).collect()
     }
 
     /// Moves any counter that is behind the mark past it.
@@ -123,6 +133,7 @@ impl Mark {
     pub fn raise(&self, counters: &Counters) -> Result<(), store::Error> {
         let mut file = files::open_locked(&self.0)?;
         let mut stored = self.read(&mut file)?;
+        stored.tenant = Some(counters.tenant.clone());
         for counter in &counters.counters {
             let level = stored.levels.entry(counter.series.to_string()).or_default();
             *level = level.max(counter.level);
@@ -136,7 +147,7 @@ impl Mark {
         let mut text = Vec::new();
         file.read_to_end(&mut text).map_err(store::Error::file(&self.0))?;
         if text.is_empty() {
-            return Ok(Stored { format: FORMAT, levels: BTreeMap::new() });
+            return Ok(Stored { format: FORMAT, tenant: None, levels: BTreeMap::new() });
         }
         match serde_json::from_slice::<Stored>(&text).map_err(|_| self.damaged())? {
             Stored { format: found, .. } if found > FORMAT => {
@@ -176,7 +187,9 @@ impl Level {
 #[derive(Serialize, Deserialize)]
 struct Stored {
     format: i64,
+    tenant: Option<String>,
     levels: BTreeMap<String, Level>,
 }
 
+const PREFIX: &str = "high-water-";
 const FORMAT: i64 = 1;

@@ -132,7 +132,7 @@ impl Scope {
 
     /// The write lock. It is the tenant's, since numbers count across scopes.
     pub fn lock(&self) -> String {
-        format!("vault/{}", self.tenant)
+        lock_of(&self.tenant)
     }
 
     /// `?1` and `?2` of a statement on this scope's rows.
@@ -182,6 +182,10 @@ pub struct Version {
     pub head: i64,
     /// How many records the journal holds.
     pub pending: i64,
+}
+
+pub fn lock_of(tenant: &str) -> String {
+    format!("vault/{tenant}")
 }
 
 pub fn random_id() -> Result<i64, store::Error> {

@@ -4,10 +4,10 @@
 
 use std::collections::BTreeMap;
 
-use super::counters::Counters;
+use super::counters::{Counters, Mark};
 use super::entry::{self, Entry};
 use super::record::Record;
-use super::scope::Scope;
+use super::scope::{self, Scope};
 use super::{Error, Placeholder, SCHEMA, Vault, runs};
 use crate::store::{Store, Transaction};
 
@@ -53,6 +53,20 @@ impl Vault {
         let database = store.database(&SCHEMA)?;
         let name = |scope: &Scope| Ok(database.read(|tx| scope.about(tx))?.name);
         Scope::all(store, &database)?.iter().map(name).collect()
+    }
+
+    /// Makes every tenant skip the numbers that this machine has given out. After a restore, other
+    /// replicas must not use them either, and only this one knows what they were.
+    pub fn skip_used_numbers(store: &Store) -> Result<(), Error> {
+        let database = store.database(&SCHEMA)?;
+        for tenant in Mark::tenants(store)? {
+            database.write(&scope::lock_of(&tenant), |tx| {
+                let mut counters = Counters::read(tx, &tenant)?;
+                Mark::of(&store.for_tenant(&tenant)).skip_ahead(&mut counters)?;
+                Ok::<_, Error>(counters.write(tx)?)
+            })?;
+        }
+        Ok(())
     }
 
     /// Removes a scope's values and destroys its keys. Returns whether there was such a scope.

@@ -133,9 +133,7 @@ fn two_replicas_given_the_same_ten_thousand_values_agree_on_every_placeholder() 
                     .collect::<BTreeMap<_, _>>()
             })
         };
-        [(0, 1, 500), (1, 1, 500), (0, 9_999, 333), (1, 7, 250)]
-            .map(client)
-            .map(|it| it.join().unwrap())
+        [(0, 1, 500), (1, 1, 400), (1, 7, 1_000)].map(client).map(|it| it.join().unwrap())
     });
     assert!(views.iter().all(|view| *view == views[0]));
     assert_eq!(views[0].values().collect::<HashSet<_>>().len(), 10_000);
@@ -240,6 +238,27 @@ fn forgetting_takes_effect_on_every_replica() {
         assert!(mail(agent, 2).is_err());
         assert_eq!(meet(agent, &[2]).unwrap()[0].1, "[EMAIL_3]");
     }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: run .ci/run"]
+fn after_a_restore_no_replica_gives_out_a_number_that_another_did() {
+    let (database, backup) = (Database::new(), Database::new());
+    let (first, first_home) = database.replica();
+    meet(&first.agent("token-of-ann"), &[1]).unwrap();
+    drop(first);
+    let copy = format!("pg_dump '{}' | psql -Xq '{}'", database.url, backup.url);
+    assert!(Command::new("bash").args(["-c", &copy]).output().unwrap().status.success());
+    let restart = |database: &Database| {
+        Gateway::run(database.using(&mut Gateway::command(&first_home, TENANTS)))
+    };
+    assert_eq!(meet(&restart(&database).agent("token-of-ann"), &[2]).unwrap()[0].1, "[EMAIL_2]");
+
+    let (_first, (second, _home)) = (restart(&backup), backup.replica());
+    let shown = meet(&second.agent("token-of-ann"), &[1, 3]).unwrap();
+    assert_eq!(shown, [(1, "[EMAIL_1]".into()), (3, "[EMAIL_3]".into())]);
+    assert!(second.agent("token-of-ann").mail("[EMAIL_2]", "").is_err());
+    backup.run(&first_home, &["audit", "verify", "--tenant", "ann"]).unwrap();
 }
 
 #[test]
