@@ -9,7 +9,6 @@
 //! looks like a placeholder came from the data. In sealed mode the vault is never asked about a real
 //! value: a refusal would tell the program that its guess was right.
 
-use std::io::Write;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -186,7 +185,7 @@ impl Gate {
             });
             let text =
                 cleared.unwrap_or_else(|fault| format!("standin: stderr withheld: {fault}\n"));
-            let _ = std::io::stderr().write_all(text.as_bytes());
+            gate.engine.print_diagnostics(&server, &text);
         })
         .await;
     }

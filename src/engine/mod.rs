@@ -40,11 +40,17 @@ pub struct Engine {
     policy: Arc<Source>,
     identity: String,
     secrets: RwLock<Arc<[String]>>,
-    observer: Option<Box<Observer>>,
+    observer: Option<Box<dyn Observer>>,
 }
 
-/// Is told of each record, and of the failure to write one.
-type Observer = dyn Fn(Event, &Report, Option<&audit::Error>) + Send + Sync;
+/// A gateway's metrics and log.
+pub trait Observer: Send + Sync {
+    /// Is told of each record, and of the failure to write one.
+    fn recorded(&self, event: Event, report: &Report, failure: Option<&audit::Error>);
+
+    /// Takes what a server printed, redacted, in place of standard error.
+    fn overheard(&self, server: &str, text: &str);
+}
 
 impl Engine {
     /// For the user who runs this process, with a writer of its own in the audit log.
@@ -58,9 +64,17 @@ impl Engine {
         Self { vault, log, policy, identity, secrets: RwLock::default(), observer: None }
     }
 
-    /// The same engine, reporting to a gateway's metrics.
-    pub fn observed(self, observer: Box<Observer>) -> Self {
+    /// The same engine, reporting to a gateway.
+    pub fn observed(self, observer: Box<dyn Observer>) -> Self {
         Self { observer: Some(observer), ..self }
+    }
+
+    /// Passes on what a server printed outside the protocol, once it is redacted and recorded.
+    pub fn print_diagnostics(&self, server: &str, text: &str) {
+        match &self.observer {
+            Some(observer) => observer.overheard(server, text),
+            None => drop(std::io::Write::write_all(&mut std::io::stderr(), text.as_bytes())),
+        }
     }
 
     /// The policy in force now.
@@ -108,8 +122,8 @@ impl Engine {
             reason: &report.reason,
             payload,
         });
-        if let Some(observe) = &self.observer {
-            observe(event, report, receipt.as_ref().err());
+        if let Some(observer) = &self.observer {
+            observer.recorded(event, report, receipt.as_ref().err());
         }
         Ok(receipt?)
     }

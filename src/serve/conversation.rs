@@ -78,7 +78,7 @@ impl Conversation {
     pub async fn send(self: &Arc<Self>, message: Vec<u8>) {
         *self.last_used.lock() = Instant::now();
         if let Some(id) = Head::read(&message).and_then(|head| head.cancels()) {
-            self.routes.lock().settle(&id);
+            self.routes.lock().cancel(id);
         }
         for message in self.pass(move |this| this.relay.handle_client(&message)).await {
             let to_server = self.to_server.lock().clone();
@@ -98,12 +98,17 @@ impl Conversation {
         self.to_server.lock().is_none()
     }
 
+    /// Whether its server has gone too, and its place is free.
+    pub fn has_gone(&self) -> bool {
+        self.routes.lock().is_closed()
+    }
+
     /// Whether no client has sent or been reading anything for this long.
     pub fn is_idle(&self, span: Duration) -> bool {
         !self.routes.lock().is_attended() && self.last_used.lock().elapsed() >= span
     }
 
-    async fn attend(self: Arc<Self>, mut events: mpsc::Receiver<Event>, _permits: Vec<Permit>) {
+    async fn attend(self: Arc<Self>, mut events: mpsc::Receiver<Event>, permits: Vec<Permit>) {
         let exit = loop {
             let replies = match events.recv().await {
                 Some(Event::Message(message)) => {
@@ -133,6 +138,7 @@ impl Conversation {
         if self.routes.lock().unanswered().next().is_some() {
             self.pass(move |this| this.relay.handle_event(&Event::Exit(exit))).await;
         }
+        drop(permits);
         self.routes.lock().close();
     }
 

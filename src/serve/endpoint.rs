@@ -15,7 +15,6 @@ use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use tokio::time::timeout;
 
-use super::Gateway;
 use super::conversation::{Conversation, Era, Stream};
 use super::identity::Caller;
 use super::limits::Permit;
@@ -24,6 +23,7 @@ use super::refusal::Refusal;
 use super::reply::{Ids, Lease, Reply, Visit, json_response, stateless_status};
 use super::routes::{MOST_IN_BATCH, Routes, Wanted};
 use super::seat::Seat;
+use super::{Gateway, LAST_WORDS, until};
 use crate::json::Shape;
 use crate::mcp::head::{self, Head, Id, SESSION_HEADER, VERSION_HEADER};
 
@@ -76,7 +76,7 @@ pub async fn get(
     let stream = number.and_then(|number| conversation.resume(number));
     let stream = stream.ok_or(Refusal::Request("that stream has ended, and cannot be resumed"))?;
     let (lease, ids) = ((stream.number == Routes::UNASKED).then(|| request.lease()), request.ids());
-    let reply = Reply { lease, ..request.reply(&conversation.seat, stream, "stream") };
+    let reply = Reply { lease, ..request.reply(&conversation.seat, stream, "GET") };
     Ok(reply.into_events(ids))
 }
 
@@ -86,7 +86,11 @@ pub async fn delete(
     Path(server): Path<String>,
     headers: HeaderMap,
 ) -> Result<StatusCode, Refusal> {
-    Request::admit(gateway, caller, server, headers)?.session(Refusal::Method)?.close();
+    let conversation =
+        Request::admit(gateway, caller, server, headers)?.session(Refusal::Method)?;
+    conversation.close();
+    // So that a client at a limit can end one session and open the next.
+    until(LAST_WORDS, || conversation.has_gone()).await;
     Ok(StatusCode::OK)
 }
 
@@ -282,6 +286,9 @@ impl Request {
 /// The id of a request, or `None` for a notification or a response.
 fn checked_id(head: &Head) -> Result<Option<Id>, Refusal> {
     let root = head.root();
+    if root.get("id").is_some_and(|id| id.raw().len() > LONGEST_ID) {
+        return Err(Refusal::Request("an id may take 256 bytes at most"));
+    }
     let has = |member| root.get(member).is_some();
     let is_sound = match has("method") {
         true => head.method().is_some() && has("id") == head.id().is_some(),
@@ -313,6 +320,8 @@ async fn read(body: Body, limit: usize) -> Result<Vec<u8>, Refusal> {
     Ok(bytes)
 }
 
+/// Ids are kept while their requests are open, and must be found in a message too large to parse.
+const LONGEST_ID: usize = 256;
 const JSON: &str = "application/json";
 const EVENTS: &str = "text/event-stream";
 /// Revisions are dates, so they sort as text.

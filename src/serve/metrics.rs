@@ -80,7 +80,8 @@ type Labels<const N: usize> = [(&'static str, String); N];
 const BUCKETS: [f64; 14] =
     [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0, 120.0];
 
-const METHODS: [&str; 16] = [
+const METHODS: [&str; 17] = [
+    "GET",
     "initialize",
     "server/discover",
     "ping",

@@ -3,7 +3,7 @@
 //! A server on stdio has one output, and does not say which request a log line or a question of its
 //! own is about. Those go on the newest open stream, whose client is sure to be reading.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use tokio::sync::mpsc;
 
@@ -18,6 +18,8 @@ pub struct Routes {
     open: BTreeMap<u64, Route>,
     /// Streams whose connection broke, gathering messages until their client comes back.
     parked: BTreeMap<u64, mpsc::Receiver<Delivery>>,
+    /// Requests that nobody waits for, but whose answers may still come.
+    cancelled: HashSet<Id>,
     is_closed: bool,
 }
 
@@ -55,7 +57,9 @@ impl Routes {
         }
         // Of two requests with one id, the relay could judge an answer by the wrong tool's policy.
         let is_taken = |(at, id): (usize, &Id)| {
-            wanted.ids[..at].contains(id) || self.find(|other| other.ids.contains(id)).is_some()
+            wanted.ids[..at].contains(id)
+                || self.cancelled.contains(id)
+                || self.find(|other| other.ids.contains(id)).is_some()
         };
         if wanted.ids.iter().enumerate().any(is_taken) {
             return Err(Refusal::Request("a request with this id is still open"));
@@ -87,8 +91,15 @@ impl Routes {
         }
     }
 
+    /// Ends a request's stream, if it waits for nothing else. The id stays taken.
+    pub fn cancel(&mut self, id: Id) {
+        if self.settle(&id).is_some() {
+            self.cancelled.insert(id);
+        }
+    }
+
     /// Stops waiting for an answer, and returns where it would have gone.
-    pub fn settle(&mut self, id: &Id) -> Option<mpsc::Sender<Delivery>> {
+    fn settle(&mut self, id: &Id) -> Option<mpsc::Sender<Delivery>> {
         let number = self.find(|wanted| wanted.ids.contains(id))?;
         let route = self.open.get_mut(&number)?;
         route.wanted.ids.retain(|other| other != id);
@@ -103,6 +114,7 @@ impl Routes {
         let Some(head) = Head::read(message.as_bytes()) else { return };
         let (answers, error_code) = (head.answers(), head.error_code());
         let sender = match &answers {
+            Some(id) if self.cancelled.remove(id) => None,
             Some(id) => self.settle(id),
             None => self.carrier(&head).filter(|sender| sender.capacity() > MOST_IN_BATCH),
         };

@@ -169,8 +169,7 @@ impl Seat {
         }
     }
 
-    /// Text that a server printed outside the protocol. Redaction can miss things and the gateway's
-    /// log is not a tenant's own, so it is dropped unless the operator has asked for it.
+    /// Text that a server printed outside the protocol. Unless it is to be logged, it is not read.
     pub async fn overhear(self: &Arc<Self>, text: Vec<u8>) {
         if self.tenants.logs_server_output {
             let seat = self.clone();
@@ -185,13 +184,9 @@ impl Seat {
         }
     }
 
-    /// Writes what the relay has for standard error, if the operator has asked for that.
+    /// Takes what the relay has for standard error.
     pub fn log(&self, text: &Cleared) {
-        if self.tenants.logs_server_output {
-            let text = String::from_utf8_lossy(text.as_bytes());
-            let (tenant, server) = (&self.identity.tenant, &self.server.name);
-            log::info("server_output", json!({ "tenant": tenant, "server": server, "text": text }));
-        }
+        self.engine.print_diagnostics(&self.server.name, &String::from_utf8_lossy(text.as_bytes()));
     }
 
     pub fn log_exit(&self, exit: &Exit) {

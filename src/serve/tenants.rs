@@ -19,7 +19,7 @@ use super::refusal::Refusal;
 use super::{Error, blocking, log};
 use crate::audit::{self, Event, Log};
 use crate::engine::inquiry::Inquiry;
-use crate::engine::{Engine, Report, open_log};
+use crate::engine::{Engine, Observer, Report, open_log};
 use crate::policy::Source;
 use crate::store::Store;
 use crate::vault::Vault;
@@ -72,19 +72,12 @@ impl Tenants {
             })?;
             let vault = Vault::open(&store, &identity.scope).map_err(unavailable)?;
             let policy = self.policy_of(&identity.groups).map_err(unavailable)?;
-            let metrics = self.metrics.clone();
-            let count = move |event, report: &Report, failure: Option<&audit::Error>| match (
-                event, failure,
-            ) {
-                (_, Some(failure)) => {
-                    metrics.refused("store");
-                    unavailable(failure);
-                }
-                // Its findings are counted with the error that the model is sent.
-                (Event::Refusal, None) => metrics.refused("content"),
-                _ => report.fired().iter().for_each(|fired| metrics.found(fired.kind, fired.count)),
+            let watch = Watch {
+                tenant: identity.tenant.clone(),
+                metrics: self.metrics.clone(),
+                logs_server_output: self.logs_server_output,
             };
-            Ok(Engine::new(vault, log, policy, &identity.subject).observed(Box::new(count)))
+            Ok(Engine::new(vault, log, policy, &identity.subject).observed(Box::new(watch)))
         })
     }
 
@@ -132,9 +125,37 @@ impl Tenants {
 }
 
 /// Tells the operator the cause, and the client only that there is one.
-pub fn unavailable(cause: impl std::fmt::Display) -> Refusal {
+fn unavailable(cause: impl std::fmt::Display) -> Refusal {
     log::warn("unavailable", json!({ "cause": cause.to_string() }));
     Refusal::Store
+}
+
+struct Watch {
+    tenant: String,
+    metrics: Arc<Metrics>,
+    logs_server_output: bool,
+}
+
+impl Observer for Watch {
+    fn recorded(&self, event: Event, report: &Report, failure: Option<&audit::Error>) {
+        match (event, failure) {
+            (_, Some(failure)) => {
+                self.metrics.refused("store");
+                unavailable(failure);
+            }
+            // Its findings are counted with the error that the model is sent.
+            (Event::Refusal, None) => self.metrics.refused("content"),
+            _ => report.fired().iter().for_each(|it| self.metrics.found(it.kind, it.count)),
+        }
+    }
+
+    /// Redaction can miss things, and the gateway's log is not a tenant's own.
+    fn overheard(&self, server: &str, text: &str) {
+        if self.logs_server_output {
+            let fields = json!({ "tenant": self.tenant, "server": server, "text": text });
+            log::info("server_output", fields);
+        }
+    }
 }
 
 /// Things that are made once and shared for as long as anybody holds them.

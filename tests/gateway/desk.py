@@ -37,7 +37,7 @@ def call(request):
     params = request["params"]
     given = params.get("arguments", {})
     token = params.get("_meta", {}).get("progressToken")
-    if token is not None:
+    if token is not None and "text" in given:
         send(
             method="notifications/progress",
             params={"progressToken": token, "progress": 1, "message": given["text"]},
@@ -101,7 +101,7 @@ for line in sys.stdin:
     message = json.loads(line)
     if "method" not in message:
         reply = waiting.pop(message["id"])
-        reply.append(message["result"])
+        reply.append(message.get("result"))
         reply[0].set()
     elif "id" in message:
         threading.Thread(target=answer, args=[message], daemon=True).start()

@@ -220,7 +220,9 @@ async def call_tool(context, params):
             return said("owner: pia.novak@example.com")
         case "greet":
             return said(
-                "right address" if arguments["to"] == "pia.novak@example.com" else "wrong address"
+                "right address"
+                if arguments.get("to") == "pia.novak@example.com"
+                else "wrong address"
             )
         case _:
             raise MCPError(-32602, "No such tool")

@@ -110,6 +110,8 @@ async fn converse(connection: &Arc<Connection>, mut outgoing: mpsc::Receiver<Vec
             match (&message.asks, &cancelled) {
                 // Closing its stream is how a stateless request is cancelled.
                 (_, Some((_, Era::Stateless))) => {}
+                // It has been answered, or was never sent.
+                (_, None) if message.cancels.is_some() => {}
                 (Some(id), _) if !message.is("initialize") => {
                     let (id, era) = (id.clone(), message.era);
                     let call = calls.spawn(call(connection.clone(), message, id.clone()));

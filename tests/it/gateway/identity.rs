@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::http::{self, Mock, response};
 use super::{Agent, Gateway, TENANTS, TOKEN, call};
-use crate::support::{Project, feed, wait_until};
+use crate::support::{Project, feed, source, wait_until};
 
 #[test]
 fn nothing_is_served_without_a_credential() {
@@ -329,21 +329,19 @@ fn keys_are_followed_through_an_outage_and_a_rotation() {
 }
 
 #[test]
-fn an_rsa_token_signed_by_node_is_accepted() {
+fn every_accepted_algorithm_verifies_what_node_signs() {
     let project = Project::new();
-    let node = |script: &str, input: &[u8]| {
-        feed(project.program("node").args(["-e", script]), input).stdout
+    let node = |arguments: &[&str]| {
+        let output =
+            project.program("node").arg(source("tests/gateway/sign.mjs")).args(arguments).output();
+        serde_json::from_slice::<Vec<Value>>(&output.unwrap().stdout).unwrap()
     };
-    let make = "const pair = crypto.generateKeyPairSync('rsa', {modulusLength: 2048});
-        fs.writeFileSync('key.pem', pair.privateKey.export({type: 'pkcs8', format: 'pem'}));
-        console.log(JSON.stringify(pair.publicKey.export({format: 'jwk'})))";
-    let provider = Provider::start(vec![serde_json::from_slice(&node(make, b"")).unwrap()]);
+    let provider = Provider::start(node(&[]));
     let gateway = provider.gateway(&project);
-    let sign = "process.stdout.write(crypto.sign('sha256', fs.readFileSync(0), fs.readFileSync('key.pem')))";
-    for (algorithm, expected) in [("RS256", 200), ("PS256", 401)] {
-        let token = token(json!({ "alg": algorithm }), &provider.claims(json!({})), |text| {
-            node(sign, text)
-        });
-        assert_eq!(status(&gateway, &token), expected);
+    let tokens = node(&[&provider.claims(json!({})).to_string()]);
+    assert_eq!(tokens.len(), 9);
+    for token in tokens.iter().filter_map(Value::as_str) {
+        assert_eq!(status(&gateway, token), 200, "{token}");
+        assert_eq!(status(&gateway, &token.replacen(".eyJ", ".eyI", 1)), 401);
     }
 }

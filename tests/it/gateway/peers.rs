@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Gateway, Running, TOKEN};
+use super::{Agent, Gateway, Running, TOKEN};
 use crate::support::{Project, STANDIN, feed, installed, source};
 
 /// The fixture over HTTP, and a gateway with it as `remote` and again, over stdio, as `child`.
@@ -99,19 +99,22 @@ fn conformance_is_unchanged(revision: &str, least_passed: usize) {
 #[test]
 #[ignore = "needs the conformance suite and Node 24: run .ci/run"]
 fn conformance_is_unchanged_in_the_handshake_era() {
-    conformance_is_unchanged("2025-11-25", 80);
+    conformance_is_unchanged("2025-11-25", 81);
 }
 
 #[test]
 #[ignore = "needs the conformance suite and Node 24: run .ci/run"]
 fn conformance_is_unchanged_in_the_stateless_era() {
-    conformance_is_unchanged("2026-07-28", 140);
+    conformance_is_unchanged("2026-07-28", 164);
 }
 
 #[test]
 #[ignore = "needs the official SDKs: run .ci/run"]
 fn the_official_clients_work_in_both_eras() {
     let setting = Setting::new("");
+    // On a busy machine a server can take longer to start than a client waits for its probe.
+    let child = Agent { server: "child", ..setting.gateway.agent(TOKEN) };
+    assert_eq!(child.post(json!({"id": 1, "method": "tools/list"}), &[]).status, 200);
     #[cfg(unix)]
     std::os::unix::fs::symlink(
         installed("node/node_modules"),

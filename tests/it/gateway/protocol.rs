@@ -91,6 +91,19 @@ fn a_sessions_broken_stream_is_resumed_and_cancels_nothing() {
 }
 
 #[test]
+fn a_cancelled_calls_answer_cannot_be_had_under_another_calls_id() {
+    let project = Project::new();
+    let gateway = Gateway::start(&project, "");
+    let agent = gateway.agent(TOKEN).in_session();
+    let mut waiting = agent.wait(9, "late");
+    waiting.message();
+    agent.post(json!({"method": "notifications/cancelled", "params": {"requestId": 9}}), &[]);
+    assert_eq!(waiting.message(), Value::Null);
+    assert_eq!(agent.process()["cancelled"], 1);
+    assert_eq!(agent.post(call(9, "release", json!({})), &[]).status, 400);
+}
+
+#[test]
 fn a_batch_and_a_body_on_several_lines_are_understood() {
     let project = Project::new();
     let gateway = Gateway::start(&project, "");
