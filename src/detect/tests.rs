@@ -56,6 +56,7 @@ fn no_finding_cuts_an_escape() {
             r"one\n«ann@example.org»\t«bo@example.org»\r\n",
             "\x1b[32m«ann@example.org»\x1b[0m",
             r"\u0000«YW5uLmxlZUBleGFtcGxlLm9yZw==» \x41%20«YW5uLmxlZUBleGFtcGxlLm9yZw==»",
+            r"C:\Users\«tom@example.org»\notes",
             "q=to%3A«ann@example.org»%20x",
             r"'«o\'neil@example.ie»', '«d''arcy@example.ie»'",
             "«jos\u{c3}\u{a9}@example.org»",
@@ -118,7 +119,7 @@ fn known_values_are_found_in_views() {
             r"KeyError: '«tirz\u00e9 vandenquist»'",
             "b'«76616e64656e7175697374»' «dmFuZGVucXVpc3Q=»",
             "«tirz&eacute; vanden\x1b[31mquist»",
-            r"C:\Users«\tirze».txt",
+            r"C:\Users\«tirze».txt and data«\tirze».txt",
         ],
     );
 }

@@ -74,6 +74,7 @@ fn unit_at(text: &str, at: usize) -> Option<Unit> {
     let rest = &bytes[at..];
     let follows_letter = || byte_before(bytes, at).is_ascii_alphanumeric();
     match rest {
+        [b'\\', b'b' | b'f' | b'n' | b'r' | b't', ..] if is_in_windows_path(&bytes[..at]) => None,
         [b'\\', ..] => Unit::escape(rest),
         [b'%', ..] => Unit::percent(rest),
         [b'&', ..] => Unit::entity(rest),
@@ -87,6 +88,14 @@ fn unit_at(text: &str, at: usize) -> Option<Unit> {
         [0xc2..=0xff, ..] => Unit::variant(&text[at..]),
         _ => None,
     }
+}
+
+/// Whether a text ends in a folder such as `\Users`, whose backslash is plainly no escape.
+fn is_in_windows_path(before: &[u8]) -> bool {
+    let near = &before[before.len().saturating_sub(32)..];
+    let folder = run_start(near, near.len(), |byte| byte.is_ascii_alphabetic());
+    matches!(near[..folder], [.., earlier, b'\\'] if earlier != b'\\')
+        && matches!(near[folder..], [b'A'..=b'Z', _, ..])
 }
 
 /// The offsets of the units that could be part of a value, or stand right against one.
