@@ -99,12 +99,16 @@ impl Layer<'_> {
         taken.sort_by_key(|range| range.start);
         let mut taken = taken.into_iter().peekable();
         let mut from = 0;
+        let mut labels = Nameless::default();
         let mut read_to = |skipped: Range<usize>| {
             let stretch = self.text.as_bytes().get(from..skipped.start).unwrap_or_default();
-            if stretch.len() > 1
-                && stretch.iter().any(|&byte| byte.is_ascii_alphabetic() || byte > 127)
-            {
+            let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || !byte.is_ascii();
+            if stretch.len() > 1 && !labels.has(stretch) && stretch.iter().any(is_letter) {
+                let count = out.len();
                 self.read_names(from..skipped.start, out);
+                if out.len() == count {
+                    labels.add(stretch);
+                }
             }
             from = from.max(skipped.end);
         };
@@ -238,6 +242,28 @@ impl Layer<'_> {
             }));
         });
         has_any
+    }
+}
+
+/// Recent stretches between two values that held no name. Each record repeats the same labels.
+#[derive(Default)]
+struct Nameless<'a>([&'a [u8]; 32]);
+
+impl<'a> Nameless<'a> {
+    fn has(&self, stretch: &[u8]) -> bool {
+        self.0[Self::slot(stretch)] == stretch
+    }
+
+    /// A bare word may be a name in another row, so only what ends as a label does is kept.
+    fn add(&mut self, stretch: &'a [u8]) {
+        if stretch.len() <= 96 && stretch.iter().rev().take(4).any(|byte| b":=>".contains(byte)) {
+            self.0[Self::slot(stretch)] = stretch;
+        }
+    }
+
+    fn slot(stretch: &[u8]) -> usize {
+        let sample = |at: usize| usize::from(stretch[at]);
+        (stretch.len() * 5 + sample(stretch.len() / 2) * 3 + sample(stretch.len() * 2 / 3)) % 32
     }
 }
 

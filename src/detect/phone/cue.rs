@@ -119,7 +119,7 @@ fn last_word(text: &str) -> Option<(&str, &str)> {
     let mut letters = text.char_indices().rev();
     let (mut start, mut next) = letters.next()?;
     for (at, letter) in letters {
-        let is_hump = letter.is_lowercase() && next.is_uppercase();
+        let is_hump = letter.is_lowercase() && next.is_uppercase() && !text.ends_with("WhatsApp");
         if !letter.is_alphanumeric() || is_hump || is_unspaced(letter) != is_unspaced(next) {
             break;
         }
