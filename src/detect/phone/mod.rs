@@ -153,7 +153,9 @@ impl<'a> Search<'a> {
             Some(Verdict::Other) if !number.is_grouped() => return None,
             _ => self.cue_before(&number),
         };
-        if cue == Cue::Against || (cue < Cue::Strong && number.is_attached_before(bytes)) {
+        // No order number has an area code in brackets.
+        let is_id = cue == Cue::Against && number.signs().all(|sign| sign != b')');
+        if is_id || (cue < Cue::Strong && number.is_attached_before(bytes)) {
             return None;
         }
         // Among other numbers, only a grouping with more than spaces marks where one ends.
@@ -171,7 +173,7 @@ impl<'a> Search<'a> {
             Cue::Strong => count >= 7 || is_alone,
             _ if number.is_range() => false,
             Cue::Weak if number.is_grouped() => count >= 6,
-            Cue::Weak => (7..=12).contains(&count) && !self.is_timestamp(&number),
+            Cue::Weak => (7..=12).contains(&count) && !is_timestamp(&number),
             _ if number.is_grouped() => {
                 let has_cue =
                     cue == Cue::Distant || cue::after(&self.text[number.end()..]) == Cue::Distant;
@@ -179,6 +181,7 @@ impl<'a> Search<'a> {
             }
             _ if count >= 9 && self.text[number.end()..].starts_with(['-', '(']) => {
                 cue::after(&self.text[number.end()..]) == Cue::Distant
+                    || self.is_chinese_mobile(&number)
             }
             Cue::Distant if number.digits()[0] == b'0' => self.is_dialled_here(&number),
             _ => self.is_chinese_mobile(&number),
@@ -245,11 +248,11 @@ impl<'a> Search<'a> {
             && before.ends_with(cue::is_unspaced)
             && self.regions.iter().any(|plan| plan.calling_code == "86")
     }
+}
 
-    /// Seconds since 1970, for a date of these decades: `called at 1798185600`.
-    fn is_timestamp(&self, number: &Number) -> bool {
-        matches!(number.digits(), [b'1', rest @ ..] if rest.len() == 9)
-    }
+/// Seconds since 1970, for a date of these decades: `called at 1798185600`.
+fn is_timestamp(number: &Number) -> bool {
+    matches!(number.digits(), [b'1', rest @ ..] if rest.len() == 9)
 }
 
 /// Whether a group has just a space between it and the numbers on both sides, as in an array. Only a

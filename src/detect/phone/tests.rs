@@ -30,6 +30,7 @@ fn a_cue_is_enough() {
             "Frau Özdemir erreichen Sie unter «030/12345678».",
             "Phone:\n«451 5986»\n«416 60 039» office\n«082 490 1693»-Fax",
             "WhatsApp «11 96123-4567», failed to send OTP to «9876543210»",
+            "«+14155550132» M US, account «(415) 555-0199», 王小明«13812345678»(家)",
             "homePhone=«4155550132» or «4155550133»",
             "手机：«１３９１２３４５６７８»　备注，客户王小明«13812345678»",
             "tel «06\u{a0}12\u{a0}34\u{a0}56\u{a0}78»",
