@@ -1,10 +1,9 @@
 #!/usr/bin/env python3
 """What `standin wrap` costs in time and memory, beside the same server without it. Linux only.
 
-cargo build --release && benches/proxy.py [calls] [large] [worst]
+cargo build --release && benches/proxy.py [calls] [large]
 """
 
-import base64
 import json
 import os
 import statistics
@@ -157,52 +156,7 @@ def large() -> None:
                 )
 
 
-def nested(size: int) -> bytes:
-    text = b"ann@example.org " * (size // 128)
-    while len(text) < size:
-        text = base64.b64encode(text)
-    return text
-
-
-def worst() -> None:
-    """Inputs made to be slow, through `redact`, at two sizes. Linear means a ratio near 4."""
-    header = ",".join(f"name{n}" for n in range(10_000)).encode()
-    inputs: dict[str, Callable[[int], bytes]] = {
-        "digits": lambda size: b"7" * size,
-        "spaced digits": lambda size: b"41 5-" * (size // 5),
-        "@": lambda size: b"a@" * (size // 2),
-        "quotes": lambda size: b"\"'" * (size // 2),
-        "brackets": lambda size: b"[{(" * (size // 3),
-        "backslashes": lambda size: b"\\" * size,
-        "percent": lambda size: b"%25" * (size // 3),
-        "nested base64": nested,
-        "look-alikes": lambda size: b"[NAME_1]" * (size // 8),
-        "capitals": lambda size: b"Ann Lee " * (size // 8),
-        "10,000 columns": lambda size: header + (b"\n" + b"Ann," * 9_999 + b"x") * (size // 40_000),
-        "invalid UTF-8": lambda size: b"a\xe9\xf0\x80" * (size // 4),
-    }
-    for name, make in inputs.items():
-        times, peak = [], 0
-        for size in (2_000_000, 8_000_000):
-            with scratch() as folder:
-                (folder / "input").write_bytes(make(size))
-                environment = os.environ | {"STANDIN_HOME": str(folder / "home")}
-                # A cap on data, so that a case which is not linear fails and does not swap.
-                command = ["prlimit", f"--data={1 << 30}", "/usr/bin/time", "-f", "%U %S %M"]
-                run = subprocess.run(
-                    [*command, STANDIN, "redact", "input"],
-                    cwd=folder,
-                    env=environment,
-                    capture_output=True,
-                    check=True,
-                )
-                user, system, kilobytes = run.stderr.split()[-3:]
-                times.append(max(float(user) + float(system), 0.01))
-                peak = int(kilobytes) // 1000
-        print(f"{name}: 8 MB in {times[1]:.2f} s, {times[1] / times[0]:.1f} times 2 MB, {peak} MB")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (calls, large, worst)}
+    parts = {part.__name__: part for part in (calls, large)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

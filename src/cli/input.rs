@@ -8,15 +8,7 @@ use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::charset::Charset;
-
-/// Whole lines of the input.
-pub struct Piece {
-    /// The input's first lines, which may be a table's header, and the lines just before this piece.
-    /// Then the piece itself.
-    pub text: String,
-    /// Where the piece itself starts in `text`.
-    pub start: usize,
-}
+use crate::engine::{Lookback, Piece};
 
 pub struct Input {
     reader: Box<dyn Read>,
@@ -25,8 +17,8 @@ pub struct Input {
     limit: usize,
     charset: Option<Charset>,
     unread: Vec<u8>,
-    head: String,
-    tail: String,
+    lookback: Lookback,
+    is_at_start: bool,
 }
 
 impl Input {
@@ -45,8 +37,8 @@ impl Input {
             limit,
             charset: None,
             unread: Vec::new(),
-            head: String::new(),
-            tail: String::new(),
+            lookback: Lookback::default(),
+            is_at_start: true,
         })
     }
 
@@ -78,26 +70,14 @@ impl Input {
         if length == 0 {
             return Ok(None);
         }
-        let mut text = [self.head.as_str(), &self.tail].concat();
-        let start = text.len();
-        text.push_str(&charset.decode(&self.unread[..length]));
+        let lines = charset.decode(&self.unread[..length]);
+        // UTF-16's byte order mark means nothing in the UTF-8 that comes out.
+        let has_mark = std::mem::take(&mut self.is_at_start) && charset != Charset::Narrow;
+        let piece = self
+            .lookback
+            .frame(lines.strip_prefix('\u{feff}').filter(|_| has_mark).unwrap_or(&lines));
         self.unread.drain(..length);
-        if start == 0 && charset != Charset::Narrow && text.starts_with('\u{feff}') {
-            text.remove(0);
-        }
-        let own = &text[start..];
-        if start == 0 {
-            let newlines = own.match_indices('\n').map(|(at, _)| at + 1);
-            self.head = own[..newlines
-                .enumerate()
-                .take_while(|&(line, end)| end <= CONTEXT || (line == 0 && end < own.len()))
-                .last()
-                .map_or(0, |it| it.1)]
-                .to_owned();
-        }
-        let near_end = own.ceil_char_boundary(own.len().saturating_sub(CONTEXT));
-        self.tail = own[near_end..].split_once('\n').map_or("", |(_, lines)| lines).to_owned();
-        Ok(Some(Piece { text, start }))
+        Ok(Some(piece))
     }
 }
 
@@ -118,8 +98,7 @@ fn open_file(path: &Path) -> io::Result<Box<dyn Read>> {
     ))
 }
 
-const PIECE: u64 = 4 << 20;
-const CONTEXT: usize = 4096;
+const PIECE: u64 = Lookback::PIECE as u64;
 
 #[cfg(test)]
 mod tests {

@@ -4,8 +4,10 @@
 mod arguments;
 mod fault;
 mod forms;
+mod hide;
 pub mod inquiry;
 mod keeper;
+mod lookback;
 mod numbers;
 mod pass;
 mod place;
@@ -24,6 +26,7 @@ use parking_lot::RwLock;
 pub use arguments::{Purpose, Tool};
 pub use fault::Fault;
 pub use keeper::Keeper;
+pub use lookback::{Lookback, Piece};
 pub use pass::{Pass, Report};
 pub use redact::{Datum, Hiding, Style};
 pub use restore::{Destination, Revealed, Usage};
@@ -102,7 +105,7 @@ impl Engine {
 
     /// Writes an audit record. `payload` is what the model is to read, or what it wrote.
     pub fn record(&self, event: Event, report: &Report, payload: &[u8]) -> Result<Receipt, Fault> {
-        let mut shown = report.shown.clone();
+        let mut shown: Vec<_> = report.shown.iter().collect();
         shown.sort_unstable();
         shown.dedup();
         let receipt = self.log.append(&audit::Entry {
