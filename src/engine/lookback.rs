@@ -34,7 +34,7 @@ impl Lookback {
         let near_end = lines.ceil_char_boundary(lines.len().saturating_sub(CONTEXT));
         let tail = lines[near_end..].split_once('\n').map_or("", |(_, tail)| tail);
         let body = &lines[..lines.len() - tail.len()];
-        let empty_line = |ending: &str| memchr::memmem::rfind(body.as_bytes(), ending);
+        let empty_line = |ending: &str| memchr::memmem::rfind(body.as_bytes(), ending.as_bytes());
         if let Some(before) = empty_line("\n\n").max(empty_line("\n\r\n")) {
             self.section = opening(&body[before + 1..]).to_owned();
         }
