@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::audit::Event;
-use crate::detect::Context;
 use crate::engine::{self, Destination, Engine, FILTER, Fault, Usage};
 use crate::kind::Kind;
 use crate::policy::{Layers, Source};
