@@ -279,7 +279,9 @@ fn a_writer_keeps_the_log_within_its_size_unasked() {
     let bench = Bench::new();
     let retention = Retention { bytes: 1_000_000, ..AMPLE };
     let log = Log::open(&bench.scratch.store, retention).unwrap();
-    (0..5).for_each(|_| drop(log.append(&shown_to_model(&vec![0; 300_000])).unwrap()));
+    for _ in 0..5 {
+        log.append(&shown_to_model(&vec![0; 300_000])).unwrap();
+    }
     drop(log);
     assert!(bench.reader.extent().unwrap().bytes() <= retention.bytes);
     let verified = bench.verify().unwrap();

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 
+use super::count;
 use super::policy::PolicyOptions;
 use super::scope::{EngineOptions, ScopeOptions};
 use crate::audit;
@@ -74,7 +75,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         Command::Allow { values, options } => {
             let (values, scope) = (expand(values)?, options.scope.name()?);
             keeper(&options.policy)?.allow(&scope, &values)?;
-            writeln!(out, "No longer hidden in {scope}: {}.", count(values.len(), "value"))?;
+            writeln!(out, "No longer hidden in {scope}: {}.", count(values.len() as u64, "value"))?;
         }
         Command::Forget { values, scope, policy, .. } if values.is_empty() => {
             let scope = ScopeOptions { scope }.name()?;
@@ -93,7 +94,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
                 super::say("the vault holds no such value");
                 return Ok(ExitCode::FAILURE);
             }
-            writeln!(out, "Forgot {}.", count(forgotten, "spelling"))?;
+            writeln!(out, "Forgot {}.", count(forgotten as u64, "spelling"))?;
         }
         Command::Move { from } => {
             let rows = sqlite_store()?
@@ -145,12 +146,7 @@ fn stats(store: &Store, only: Option<&str>, out: &mut impl Write) -> Result<()> 
         writeln!(out, "No values are stored.")?;
     }
     for stats in scopes {
-        writeln!(
-            out,
-            "{}: {}",
-            stats.scope,
-            count(stats.values.values().sum::<u64>() as usize, "value")
-        )?;
+        writeln!(out, "{}: {}", stats.scope, count(stats.values.values().sum(), "value"))?;
         let others = [
             ("forgotten".to_owned(), stats.forgotten),
             ("allowed".to_owned(), stats.allowed as u64),
@@ -191,10 +187,6 @@ fn confirm(question: &str) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 const EXAMPLES: &str = "\

@@ -75,7 +75,11 @@ impl Echo {
         let filter = self.filter.get_or_init(|| self.build_filter());
         let mut stretches: Vec<Range<usize>> = Vec::new();
         let mut from = 0;
-        for hidden in out.iter().map(|found| found.range.clone()).chain([text.len()..text.len()]) {
+        for hidden in out
+            .iter()
+            .map(|found| found.range.clone())
+            .chain(std::iter::once(text.len()..text.len()))
+        {
             each_opening(text, from..hidden.start, |word, opening| {
                 let (slot, bit) = place(opening, filter);
                 if filter[slot] & bit == 0 || !self.hear(opening) {

@@ -6,10 +6,12 @@ use std::ops::Range;
 
 use crate::json::{self, Document, Shape};
 
+type Span = Range<usize>;
+
 pub struct Numbers<'a> {
     text: &'a str,
     /// The stretch that was last tried as JSON, and its numbers if it was.
-    tried: Option<(Range<usize>, Option<Vec<Range<usize>>>)>,
+    tried: Option<(Span, Option<Vec<Span>>)>,
 }
 
 impl<'a> Numbers<'a> {

@@ -59,18 +59,6 @@ impl Pass<'_> {
         Ok(edits.apply(&text[start..]))
     }
 
-    /// Redacts every key, string and number of a JSON text.
-    pub fn redact_json(
-        &mut self,
-        json: &crate::json::Document,
-        hiding: Hiding,
-    ) -> Result<String, Fault> {
-        let data: Vec<_> = json.root().leaves().map(|leaf| Datum::new(leaf, Style::Text)).collect();
-        let mut edits = Edits::default();
-        self.redact_data(json.text(), &data, hiding, &mut edits)?;
-        Ok(edits.apply(json.text()))
-    }
-
     /// Adds to `edits` what hides the values in `data`, which are parts of `json`, in order.
     pub fn redact_data(
         &mut self,

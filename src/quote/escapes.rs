@@ -183,7 +183,7 @@ fn joins_escape(before: &[u8], spelling: &str) -> bool {
         // As in "C:\Users\Maren", where the backslash means nothing.
         [] => !spelling.starts_with(|c: char| c.is_alphabetic() && !"abcefnrtuvxENU".contains(c)),
         [b'0'..=b'7'] | [b'0'..=b'7', b'0'..=b'7'] => {
-            spelling.starts_with(|c: char| c.is_digit(10))
+            spelling.starts_with(|c: char| c.is_ascii_digit())
         }
         [b'c'] | [b'N'] | [b'N' | b'u', b'{', ..] => true,
         [b'x', digits @ ..] => digits.len() < 2,

@@ -99,10 +99,7 @@ impl<'a> Lexer<'a> {
                     continue;
                 }
                 b'}' if braces == 0 && self.depth > 0 => break,
-                b'/' if wants_operand
-                    && previous != b'<'
-                    && !(next == b'>' && !tags.is_empty()) =>
-                {
+                b'/' if wants_operand && previous != b'<' && (next != b'>' || tags.is_empty()) => {
                     self.regex(start)
                 }
                 b'\'' | b'"' if previous == b'=' && tags.last() == Some(&braces) => {

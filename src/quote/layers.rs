@@ -250,7 +250,6 @@ impl<'a> Layer<'a> {
     fn site(&self, body: &Range<usize>, at: usize) -> Site<'a> {
         Site {
             before: &self.text[body.start..at],
-            rest: &self.text[at + 1..body.end],
             after: &self.text[at + 1..],
             stored: !self.target.runs(),
             raw: None,

@@ -33,8 +33,6 @@ pub trait Place: Sized {
 pub struct Site<'a> {
     /// The literal up to the placeholder.
     pub before: &'a [u8],
-    /// The literal after it.
-    pub rest: &'a [u8],
     /// All text after it, with the literal's closing quote.
     pub after: &'a [u8],
     /// The text goes to a file, and may have been read from it: change as little as is safe.

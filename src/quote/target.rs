@@ -147,7 +147,7 @@ pub fn target(call: &Call<'_>) -> Target {
     if call.argument.len() > 1 + usize::from(index.is_some()) && !is("command script") {
         return Target::Value;
     }
-    if !is_code(&tool, &name) && !(stated.is_some() && is("code source")) {
+    if !(is_code(&tool, &name) || stated.is_some() && is("code source")) {
         return Target::Value;
     }
     let named = |words: &[String]| {

@@ -128,11 +128,7 @@ impl place::Place for Place {
                     || value.ends_with([':', ' '])
                     || (matches!(self, Self::Flow)
                         && value.contains([',', '[', ']', '{', '}', '?']));
-                shape::only_if(
-                    !(starts && opens) && !splits && !value.contains(is_odd),
-                    value,
-                    QUOTE,
-                )
+                shape::only_if(!(starts && opens || splits || value.contains(is_odd)), value, QUOTE)
             }
             Self::Block { indent, folds } => {
                 let margin = " ".repeat(indent);

@@ -14,6 +14,7 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::count;
 use super::policy::PolicyOptions;
 use crate::audit::{Coverage, Reader, harmless};
 use crate::engine::inquiry::Inquiry;
@@ -126,10 +127,6 @@ fn progress() -> ProgressBar {
     let bar = ProgressBar::new_spinner().with_style(style.expect("a fixed template"));
     bar.enable_steady_tick(Duration::from_millis(200));
     bar.with_finish(ProgressFinish::AndClear)
-}
-
-fn count(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", indicatif::HumanCount(number), if number == 1 { "" } else { "s" })
 }
 
 /// A server and its tool, either of which may be empty.

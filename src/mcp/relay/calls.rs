@@ -42,18 +42,18 @@ pub struct Call {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Manner {
     /// As a tool's own error, which clients show to the model.
-    ToolError,
+    Tool,
     /// The same, with the `resultType` that the stateless revision requires.
-    StatelessToolError,
-    ProtocolError(i64),
+    StatelessTool,
+    Protocol(i64),
 }
 
 impl Call {
     pub fn failure(&self, message: &str) -> String {
         let kind = match self.manner {
-            Manner::ToolError => "",
-            Manner::StatelessToolError => r#","resultType":"complete""#,
-            Manner::ProtocolError(code) => return error(Some(&self.id), code, message),
+            Manner::Tool => "",
+            Manner::StatelessTool => r#","resultType":"complete""#,
+            Manner::Protocol(code) => return error(Some(&self.id), code, message),
         };
         let (id, text) = (self.id.as_json(), json::quote(message));
         format!(

@@ -32,7 +32,7 @@ impl Relay {
         match guarded(|| self.redact(&mut pass, &origin, document)) {
             Ok(text) => {
                 self.remember(message, call.as_ref(), &origin, &pass);
-                vec![Draft::Client { text, report: pass.report, call }]
+                vec![Draft::client(text, pass.report, call)]
             }
             Err(fault) => self.withhold(pass.report, call, id.filter(|_| method.is_some()), &fault),
         }
@@ -53,7 +53,7 @@ impl Relay {
                 let text = call.failure(&format!(
                     "The server answered, but standin withheld the answer: {fault}."
                 ));
-                Draft::Client { text, report, call: Some(call) }
+                Draft::client(text, report, Some(call))
             }
             (None, Some(id)) => Draft::Server(calls::error(
                 Some(&id),

@@ -184,11 +184,9 @@ impl Relay {
         let (mut outputs, mut to_server, mut to_client) = (Vec::new(), Vec::new(), Vec::new());
         for draft in drafts {
             match draft {
-                Draft::Client { text, report, call } if is_batch => {
-                    to_client.push((text, report, call))
-                }
-                Draft::Client { text, report, call } => {
-                    outputs.extend(self.clear(text, &report, call))
+                Draft::Client(answer) if is_batch => to_client.push(*answer),
+                Draft::Client(answer) => {
+                    outputs.extend(self.clear(answer.text, &answer.report, answer.call))
                 }
                 Draft::Server(text) if is_batch => to_server.push(text),
                 Draft::Server(text) => outputs.push(Output::Server(text.into_bytes())),
@@ -200,9 +198,9 @@ impl Relay {
             outputs.push(Output::Server(format!("[{}]", to_server.join(",")).into_bytes()));
         }
         let mut to_client = to_client.into_iter();
-        if let Some((text, mut report, call)) = to_client.next() {
+        if let Some(Answer { text, mut report, call }) = to_client.next() {
             let (mut texts, mut calls) = (vec![text], Vec::from_iter(call));
-            for (text, other, call) in to_client {
+            for Answer { text, report: other, call } in to_client {
                 texts.push(text);
                 report.absorb(other);
                 calls.extend(call);
@@ -269,13 +267,13 @@ impl Relay {
                 PARSE_ERROR,
                 &format!("standin could not read the message: {fault}."),
             );
-            return vec![Draft::Client { text, report, call: None }];
+            return vec![Draft::client(text, report, None)];
         };
         if !envelope.has_method {
             self.in_flight.lock().questions.remove(&id);
             return self.refuse(report, None, Some(id), fault, "");
         }
-        let manner = Manner::ProtocolError(INVALID_PARAMS);
+        let manner = Manner::Protocol(INVALID_PARAMS);
         let call = Call {
             id,
             method: String::new(),
@@ -289,14 +287,14 @@ impl Relay {
     }
 
     fn abandon(&self, call: Call, reason: &str) -> Draft {
-        let call = Call { manner: Manner::ProtocolError(INTERNAL_ERROR), ..call };
+        let call = Call { manner: Manner::Protocol(INTERNAL_ERROR), ..call };
         let mut report = self.pass(&call.origin, &call.method).report;
         report.stop(reason.to_owned());
-        Draft::Client {
-            text: call.failure(&format!("standin got no answer: {reason}.")),
+        Draft::client(
+            call.failure(&format!("standin got no answer: {reason}.")),
             report,
-            call: Some(call),
-        }
+            Some(call),
+        )
     }
 
     /// The error that follows is recorded too, and says so if the log has failed.
@@ -341,17 +339,25 @@ struct Shared {
 
 /// An output that has not been recorded yet.
 enum Draft {
-    /// Redacted text, and the call that it answers.
-    Client {
-        text: String,
-        report: Report,
-        call: Option<Call>,
-    },
+    Client(Box<Answer>),
     Server(String),
     /// The server's text outside the protocol, not yet redacted.
     Stray(String),
     /// Our own words, for standard error.
     Notice(String),
+}
+
+impl Draft {
+    fn client(text: String, report: Report, call: Option<Call>) -> Self {
+        Self::Client(Box::new(Answer { text, report, call }))
+    }
+}
+
+/// Redacted text, and the call that it answers, if any.
+struct Answer {
+    text: String,
+    report: Report,
+    call: Option<Call>,
 }
 
 enum Drafts {

@@ -42,9 +42,9 @@ impl Relay {
             progress: meta("progressToken").and_then(Id::of),
             task: task.clone(),
             manner: match (&tool, param("task"), meta(VERSION_KEY)) {
-                (Some(_), None, None) => Manner::ToolError,
-                (Some(_), None, Some(_)) => Manner::StatelessToolError,
-                _ => Manner::ProtocolError(INTERNAL_ERROR),
+                (Some(_), None, None) => Manner::Tool,
+                (Some(_), None, Some(_)) => Manner::StatelessTool,
+                _ => Manner::Protocol(INTERNAL_ERROR),
             },
             is_cancelled: false,
         });
@@ -108,12 +108,12 @@ impl Relay {
         let reason = reason.trim_end_matches('.');
         vec![match (call, answered) {
             (Some(mut call), _) => {
-                if let Manner::ProtocolError(own) = &mut call.manner {
+                if let Manner::Protocol(own) = &mut call.manner {
                     *own = code;
                 }
                 let text = call
                     .failure(&format!("standin refused this call, and nothing was run: {reason}."));
-                Draft::Client { text, report, call: Some(call) }
+                Draft::client(text, report, Some(call))
             }
             (None, Some(id)) => Draft::Server(calls::error(
                 Some(&id),

@@ -41,7 +41,7 @@ fn both_backends_give_the_same_answers() {
 fn writers_of_one_lock_take_turns_through_a_small_pool() {
     let scratch = Scratch::postgres("pool_size=2");
     std::thread::scope(|scope| {
-        for store in [scratch.reopen(), scratch.reopen()].iter().cycle().take(8).cloned() {
+        for store in [scratch.reopen(), scratch.reopen()].into_iter().cycle().take(8) {
             scope.spawn(move || {
                 for _ in 0..10 {
                     let next = "INSERT INTO things (n) SELECT COUNT(*) FROM things";

@@ -119,8 +119,8 @@ impl<'a> Line<'a> {
     /// Whether it starts with a time and a level.
     fn is_logged(self) -> bool {
         let start = &self.text[..self.text.floor_char_boundary(40)];
-        start.bytes().nth(10).is_some_and(|byte| byte == b' ' || byte == b'T')
-            && start.bytes().nth(4) == Some(b'-')
+        matches!(start.as_bytes().get(10), Some(b' ' | b'T'))
+            && start.as_bytes().get(4) == Some(&b'-')
             && start
                 .split([' ', '[', ']'])
                 .any(|word| matches!(word, "DEBUG" | "INFO" | "WARN" | "WARNING" | "ERROR"))
