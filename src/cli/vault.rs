@@ -100,12 +100,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             let rows = sqlite_store()?
                 .for_tenant(&from)
                 .copy_into(&store, &[&vault::SCHEMA, &audit::SCHEMA])?;
-            writeln!(
-                out,
-                "Moved {} into the tenant {}.",
-                count(rows as usize, "row"),
-                store.tenant()
-            )?;
+            writeln!(out, "Moved {} into the tenant {}.", count(rows, "row"), store.tenant())?;
             let home = store.home().display();
             writeln!(
                 out,
