@@ -9,11 +9,10 @@ import sys
 from contextlib import asynccontextmanager
 
 import anyio
+import mcp
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared._httpx_utils import create_mcp_http_client
-
-import mcp
 
 era = sys.argv[1]
 

@@ -10,12 +10,12 @@ import warnings
 
 import anyio
 import uvicorn
+from mcp import MCPError, types
 from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.stdio import stdio_server
+from mcp.server.streamable_http import EventMessage, EventStore
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp.shared.subscriptions import PromptsListChanged, ToolsListChanged
-
-from mcp import MCPError, types
 
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg=="
 WAV = "UklGRiYAAABXQVZFZm10IBAAAAABAAEAQB8AAAB9AAACABAAZGF0YQIAAAAAAA=="
@@ -289,6 +289,25 @@ async def accept(context, params):
     return {}
 
 
+class Events(EventStore):
+    """Makes streams resumable, as the gateway's are."""
+
+    def __init__(self):
+        self.kept = []
+
+    async def store_event(self, stream_id, message):
+        self.kept.append((stream_id, message))
+        return str(len(self.kept))
+
+    async def replay_events_after(self, last_event_id, send_callback):
+        last = int(last_event_id)
+        wanted = self.kept[last - 1][0]
+        for number, (stream, message) in enumerate(self.kept[last:], last + 1):
+            if stream == wanted and message:
+                await send_callback(EventMessage(message, str(number)))
+        return wanted
+
+
 warnings.simplefilter("ignore")
 server = Server(
     "fixture",
@@ -316,8 +335,7 @@ async def over_stdio():
 if sys.argv[1:] == ["http"]:
     listener = socket.create_server(("127.0.0.1", 0))
     print(listener.getsockname()[1], flush=True)
-    uvicorn.Server(uvicorn.Config(server.streamable_http_app(), log_level="critical")).run(
-        [listener]
-    )
+    app = server.streamable_http_app(event_store=Events(), retry_interval=1000)
+    uvicorn.Server(uvicorn.Config(app, log_level="critical")).run([listener])
 else:
     anyio.run(over_stdio)

@@ -99,7 +99,7 @@ fn conformance_is_unchanged(revision: &str, least_passed: usize) {
 #[test]
 #[ignore = "needs the conformance suite and Node 24: run .ci/run"]
 fn conformance_is_unchanged_in_the_handshake_era() {
-    conformance_is_unchanged("2025-11-25", 81);
+    conformance_is_unchanged("2025-11-25", 83);
 }
 
 #[test]
