@@ -10,7 +10,7 @@ use super::value::Value;
 use super::{shape, vocabulary};
 use crate::detect::lexicon::lookup;
 use crate::detect::names::likeness;
-use crate::detect::{email, phone};
+use crate::detect::phone;
 use crate::kind::Kind;
 
 /// What is known of a column apart from its values.
@@ -89,7 +89,7 @@ fn contacts<'a>(
     }
     let first = values.clone().find(|value| value.len() > 6)?;
     if first.contains('@') {
-        return is_mostly(values, email::is_address).then_some(Judgement::Alike(Kind::EMAIL));
+        return is_mostly(values, shape::is_address).then_some(Judgement::Alike(Kind::EMAIL));
     }
     if !first.starts_with(|sign: char| sign.is_ascii_digit() || sign == '+' || sign == '(') {
         return None;
@@ -125,6 +125,7 @@ fn by_label(text: &str, setting: Setting, sample: &[Value]) -> Option<Judgement>
     let names = LazyCell::new(|| Names::of(text, sample));
     let is_under_name = matches!(setting.above, Meaning::Person | Meaning::Name);
     let Setting { for_people, for_things, .. } = setting;
+    let has_capitals = || sample.iter().any(|value| starts_properly(value.raw(text)));
     let bar = match setting.meaning {
         Meaning::Person => return Some(Judgement::Persons),
         Meaning::Custom(kind) => return Some(Judgement::Custom(kind)),
@@ -134,7 +135,7 @@ fn by_label(text: &str, setting: Setting, sample: &[Value]) -> Option<Judgement>
         Meaning::Kind(kind) => return Some(Judgement::Labelled(kind)),
         Meaning::Token => return Some(Judgement::Tokens),
         Meaning::Thing => return Some(Judgement::Other),
-        Meaning::Property | Meaning::Text if sample.len() < 3 => NEVER,
+        Meaning::Property | Meaning::Text if sample.len() < 3 || !has_capitals() => NEVER,
         Meaning::Property | Meaning::Text => 0.85,
         Meaning::Likely => 0.15,
         Meaning::Party if is_under_name => 0.1,
@@ -154,6 +155,7 @@ fn by_label(text: &str, setting: Setting, sample: &[Value]) -> Option<Judgement>
         Meaning::Unknown | Meaning::Neutral => match (sample.len(), for_people, for_things) {
             _ if setting.above == Meaning::Person => 0.25,
             _ if is_under_name => 0.55,
+            _ if !has_capitals() && !sample[0].raw(text).contains(' ') => return None,
             (2.., 1.., _) if names.are_strangers() => 0.28,
             (3.., 1.., _) => 0.5,
             (3.., 0, 0) => 0.6,
@@ -206,9 +208,7 @@ impl Names {
             let score = earlier.unwrap_or_else(|| name_score(text, *value));
             seen[names.present % ENOUGH] = (raw, score);
             names.present += 1;
-            names.proper += usize::from(raw.starts_with(|first: char| {
-                first == '\\' || first.is_alphabetic() && !first.is_lowercase()
-            }));
+            names.proper += usize::from(starts_properly(raw));
             names.possible += usize::from(score >= UNLISTED);
             names.repeated += usize::from(earlier.is_some());
             names.total += score;
@@ -276,6 +276,11 @@ pub fn name_score(text: &str, value: Value) -> f32 {
     }
 }
 
+/// With a capital, a script that has none, or an escape that may be either.
+fn starts_properly(raw: &str) -> bool {
+    raw.starts_with(|first: char| first == '\\' || first.is_alphabetic() && !first.is_lowercase())
+}
+
 fn are_streets(text: &str, sample: &[Value]) -> bool {
     let fitting = sample.iter().filter(|value| shape::fits(Kind::ADDRESS, &value.plain(text)));
     sample.len() > 1 && fitting.count() * 3 >= sample.len()
@@ -294,4 +299,4 @@ const LIKELY_ALONE: f32 = 0.75;
 /// The likeness of a word that is in no list.
 const UNLISTED: f32 = 0.28;
 const NEVER: f32 = f32::INFINITY;
-const ENOUGH: usize = 6;
+const ENOUGH: usize = 5;

@@ -30,7 +30,10 @@ impl Labels {
     }
 
     pub(super) fn read(&self, text: &str) -> Label {
-        if text.is_empty() || text.len() > LONGEST {
+        if text.is_empty()
+            || text.len() > LONGEST
+            || text.len() > 32 && text.bytes().filter(|&byte| byte == b' ').count() > 6
+        {
             return Label::UNKNOWN;
         }
         let hash = self.custom.hasher().hash_one(text);

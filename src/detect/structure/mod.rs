@@ -14,6 +14,7 @@ mod literal;
 mod markup;
 mod shape;
 mod sheet;
+mod signs;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -23,8 +24,10 @@ mod vocabulary;
 
 pub use self::label::Labels;
 use self::sheet::Sheet;
+use self::signs::Signs;
 use self::value::Value;
 use crate::detect::Field;
+use crate::detect::seek::run_end;
 
 /// The values that structure has an opinion on, sorted and disjoint. Records inside strings count.
 pub fn fields(text: &str, labels: &Labels) -> Vec<Field> {
@@ -58,10 +61,12 @@ fn read(text: &str, labels: &Labels, depth: u8) -> Vec<Field> {
     let (mut tables, mut literals) = (table::Reader::default(), literal::Reader::default());
     let mut at = text.len() - text.trim_start_matches('\u{feff}').len();
     while at < text.len() {
-        at = match tables.read(&mut sheet, at) {
-            Some(end) => end,
-            None => literals.read_line(&mut sheet, at),
+        let table = if literals.continues(text.as_bytes(), at) {
+            None
+        } else {
+            tables.read(&mut sheet, at)
         };
+        at = table.unwrap_or_else(|| literals.read_line(&mut sheet, at));
     }
     tables.finish(&mut sheet);
     literals.finish(&mut sheet);
@@ -92,7 +97,23 @@ fn may_hold_records(raw: &str) -> bool {
         [0xbc, 0x9a] => true,
         _ => false,
     };
-    raw.len() > 5 && raw.as_bytes().windows(2).any(is_sign)
+    let may_have_sign = |signs: Signs| {
+        signs.has(Signs::LETTER | Signs::NON_ASCII)
+            && signs.has(Signs::SYNTAX | Signs::COLON | Signs::NON_ASCII | Signs::DIALLING)
+    };
+    raw.len() > 5 && may_have_sign(Signs::of(raw)) && raw.as_bytes().windows(2).any(is_sign)
+}
+
+/// The offset of the first byte that is no space. Indentation is long enough to skip by words.
+fn skip_indent(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(word) = bytes[at..].first_chunk() {
+        let others = u64::from_le_bytes(*word) ^ u64::from_le_bytes([b' '; 8]);
+        if others != 0 {
+            return at + others.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    run_end(bytes, at, |byte| byte == b' ')
 }
 
 /// The offset of the next line feed, or the end.

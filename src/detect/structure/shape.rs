@@ -1,12 +1,14 @@
 //! What a value looks like, before any list of names is asked.
 
+use super::signs::Signs;
 use super::vocabulary::{self, Stock};
 use crate::detect::{email, phone};
 use crate::kind::Kind;
 
 /// Whether a value is empty, or is how a printer writes that it is.
 pub fn is_missing(value: &str) -> bool {
-    !value.chars().any(char::is_alphanumeric) || vocabulary::stock(value) == Some(Stock::Missing)
+    !value.chars().any(char::is_alphanumeric)
+        || value.len() <= 10 && vocabulary::stock(value) == Some(Stock::Missing)
 }
 
 /// Whether a value is a type in a schema: `string`, `varchar(45)`, `character varying`.
@@ -34,10 +36,48 @@ pub fn uncut(value: &str) -> Option<&str> {
 
 /// Whether a value is spelled as names are: a few capitalised words, and particles between them.
 pub fn is_proper(value: &str) -> bool {
+    if is_plain_name(value) {
+        return value.len() <= LONGEST_NAME;
+    }
     let mut words = value.split([' ', '\u{a0}']).filter(|word| !word.is_empty());
     is_wordy(value)
         && words.clone().next_back().is_some_and(is_capitalised)
         && words.all(|word| is_capitalised(word) || is_particle(word))
+}
+
+/// Whether a value is up to three words like `Ann` or `ANN`.
+pub fn is_plain_name(value: &str) -> bool {
+    let is_word = |word: &[u8]| match word {
+        [first, rest @ ..] if first.is_ascii_uppercase() && !rest.is_empty() => {
+            rest.iter().all(u8::is_ascii_lowercase) || rest.iter().all(u8::is_ascii_uppercase)
+        }
+        _ => false,
+    };
+    value.as_bytes().splitn(3, |&byte| byte == b' ').all(is_word)
+}
+
+/// Whether a value is one email address of the usual kind.
+pub fn is_plain_address(value: &str) -> bool {
+    let allowed = Signs::LETTER | Signs::DIGIT | Signs::JOINER | Signs::UNDERSCORE;
+    let Some(at) = value.bytes().position(|byte| byte == b'@') else { return false };
+    let (local, domain) = (&value[..at], &value[at + 1..]);
+    let ending = domain.bytes().rev().take_while(u8::is_ascii_alphabetic).count();
+    at > 0
+        && ending > 1
+        && domain[..domain.len() - ending].ends_with('.')
+        && (Signs::of(local) | Signs::of(domain)).is_within(allowed)
+}
+
+/// Whether a value is one email address.
+pub fn is_address(value: &str) -> bool {
+    is_plain_address(value) || email::is_address(value)
+}
+
+/// Whether a value is as many digits as a telephone number has, with the usual signs between them.
+pub fn is_plain_number(value: &str) -> bool {
+    let digits = value.bytes().filter(u8::is_ascii_digit).count();
+    (9..=15).contains(&digits)
+        && value.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b' ' | b'+' | b'(' | b')' | b'-'))
 }
 
 /// Whether a value is one word with a capital inside, as types are and few names.
@@ -86,18 +126,26 @@ pub fn leading_name(text: &str) -> usize {
 
 /// Whether a value is a sentence, which may mention someone whatever its label.
 pub fn is_prose(value: &str) -> bool {
-    let is_function_word = |word: &str| vocabulary::stock(word) == Some(Stock::Prose);
-    value.len() > LONGEST_NAME || value.contains(' ') && value.split(' ').any(is_function_word)
+    let is_function_word = |word: &str| {
+        word.starts_with(|first: char| first.is_ascii_lowercase())
+            && vocabulary::stock(word) == Some(Stock::Prose)
+    };
+    value.len() > LONGEST_NAME
+        || value.bytes().any(|byte| byte == b' ')
+            && value.split_ascii_whitespace().any(is_function_word)
 }
 
 /// Whether a whole value has the shape of a kind, given that its label names the kind.
 pub fn fits(kind: Kind, value: &str) -> bool {
+    match kind {
+        Kind::EMAIL => return is_address(value),
+        Kind::PHONE => return is_labelled_phone(value),
+        _ => {}
+    }
     let digits = value.chars().filter(|sign| sign.is_numeric()).count();
     let is_code =
         || value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" -.".contains(&byte));
     match kind {
-        Kind::EMAIL => email::is_address(value),
-        Kind::PHONE => is_labelled_phone(value, digits),
         Kind::ADDRESS => is_street(value) && (digits > 0 || !value.is_ascii()),
         Kind::BIRTH_DATE => is_date(value, digits),
         Kind::NATIONAL_ID => (6..=20).contains(&digits) && value.len() <= digits + 9 && is_code(),
@@ -139,11 +187,10 @@ pub fn is_national(value: &str) -> bool {
     }
 }
 
-fn is_labelled_phone(value: &str, digits: usize) -> bool {
+fn is_labelled_phone(value: &str) -> bool {
     // A column of numbers with gaps in it is printed as floats.
     let value = value.strip_suffix(".0").unwrap_or(value);
-    let is_plain = value.bytes().all(|byte| byte.is_ascii_digit() || b" +()-".contains(&byte));
-    is_plain && (9..=15).contains(&digits) || phone::is_plausible(value)
+    is_plain_number(value) || phone::is_plausible(value)
 }
 
 fn is_date(value: &str, digits: usize) -> bool {

@@ -25,6 +25,8 @@ pub struct Sheet<'a> {
     records: HashMap<(ColumnId, &'a str), ColumnId>,
     last_row: ColumnId,
     waiting: Vec<Waiting>,
+    /// The columns that have values waiting.
+    touched: Vec<ColumnId>,
     fields: Vec<Field>,
 }
 
@@ -43,7 +45,7 @@ impl ColumnId {
 
 impl<'a> Sheet<'a> {
     pub fn new(text: &'a str, labels: &'a Labels, depth: u8) -> Self {
-        let mut columns = Vec::with_capacity(32);
+        let mut columns = Vec::with_capacity((text.len() / 32).clamp(8, 200));
         columns.extend(
             [Meaning::Unknown, Meaning::Text, Meaning::Thing]
                 .map(|meaning| Column::new(ColumnId::ROOT, Label { meaning, ..Label::UNKNOWN })),
@@ -53,11 +55,15 @@ impl<'a> Sheet<'a> {
             labels,
             depth,
             columns,
-            by_label: HashMap::default(),
+            by_label: HashMap::with_capacity_and_hasher(
+                (text.len() / 32).min(200),
+                Default::default(),
+            ),
             records: HashMap::default(),
             last_row: ColumnId::LOOSE,
+            touched: Vec::new(),
             waiting: Vec::with_capacity((text.len() / 16).min(BATCH)),
-            fields: Vec::new(),
+            fields: Vec::with_capacity((text.len() / 24).min(BATCH)),
         }
     }
 
@@ -148,13 +154,21 @@ impl<'a> Sheet<'a> {
     }
 
     pub fn push(&mut self, column: ColumnId, value: Value) {
-        if value.is_empty() {
+        // One character, or a few digits, is nothing of anyone's unless its label says so.
+        let bytes = &self.text.as_bytes()[value.range()];
+        let is_small = bytes.len() < 2
+            || bytes.len() < 5 && bytes[0].is_ascii_digit()
+            || matches!(bytes, b"true" | b"false");
+        if is_small && (bytes.is_empty() || !self.meaning(column).is_sensitive()) {
             return;
         }
         let index = self.waiting.len() as u32;
         let held = self.at_mut(column);
         let previous = std::mem::replace(&mut held.last, index);
         held.count += 1;
+        if previous == NONE {
+            self.touched.push(column);
+        }
         self.waiting.push(Waiting { value, column, previous });
         if self.waiting.len() == BATCH {
             self.settle();
@@ -196,19 +210,16 @@ impl<'a> Sheet<'a> {
     /// Judges the columns that have values waiting, and gives each value its verdict.
     fn settle(&mut self) {
         let mut waiting = std::mem::take(&mut self.waiting);
-        let is_last = |(index, cell): (usize, &Waiting)| {
-            (self.at(cell.column).last == index as u32).then_some(cell.column)
-        };
-        let touched: Vec<_> = waiting.iter().enumerate().filter_map(is_last).collect();
+        let touched = std::mem::take(&mut self.touched);
         let mut sample = Vec::with_capacity(SAMPLE);
         // A column of addresses tells on its neighbours, and then a column of people does.
         for round in judge::ROUNDS {
             for &column in &touched {
-                let setting = self.setting(column);
                 if column != ColumnId::LOOSE
                     && self.at(column).is_open()
-                    && round.takes(setting.meaning)
+                    && round.takes(self.meaning(column))
                 {
+                    let setting = self.setting(column);
                     self.sample(column, &waiting, &mut sample);
                     if let Some(judgement) = round.judge(self.text, setting, &sample) {
                         self.decide(column, judgement);

@@ -39,8 +39,12 @@ impl Value {
 
     /// The same, without the white space at its ends.
     pub fn trimmed(text: &str, range: Range<usize>, form: Form) -> Self {
-        let rest = text[range.clone()].trim_ascii_start();
+        let padded = super::skip_indent(&text.as_bytes()[..range.end], range.start);
+        let mut rest = text[padded..range.end].trim_ascii_start();
         let start = range.end - rest.len();
+        while let Some(shorter) = rest.strip_suffix("        ") {
+            rest = shorter;
+        }
         Self { start, end: start + rest.trim_ascii_end().len(), form }
     }
 
@@ -67,6 +71,9 @@ impl Value {
     pub fn view(self, text: &str) -> Option<View> {
         let raw = self.raw(text);
         let bytes = raw.as_bytes();
+        if !bytes.iter().any(|byte| matches!(byte, b'\\' | b'&' | b'%' | b'+' | b'"' | b'\'')) {
+            return None;
+        }
         let unit = |at: usize| match (bytes[at], self.form) {
             (b'\\', _) => Unit::escape(&bytes[at..]),
             (b'&', Form::Cell) => Unit::entity(&bytes[at..]),

@@ -8,6 +8,7 @@ use std::ops::Range;
 use super::judge::{Judgement, name_score};
 
 use super::shape;
+use super::signs::Signs;
 use super::value::{Form, Value};
 use super::vocabulary::{self, Class};
 use crate::detect::names::likeness;
@@ -22,6 +23,10 @@ pub const BY_POLICY: &str = "structure.policy";
 /// Adds the verdict on a value. Returns whether that settles it, or it may yet hold records.
 pub fn give(text: &str, judgement: Judgement, value: Value, out: &mut Vec<Field>) -> bool {
     let raw = value.raw(text);
+    if let Some(verdict) = plain_verdict(judgement, raw, value.form) {
+        out.push(Field { range: value.range(), verdict });
+        return true;
+    }
     let found = match judgement {
         Judgement::Open => return false,
         Judgement::Other => return other(raw, value, out),
@@ -55,13 +60,38 @@ pub fn give(text: &str, judgement: Judgement, value: Value, out: &mut Vec<Field>
     is_found
 }
 
+/// The verdict on the usual value of a column, which needs none of the checks for the odd ones.
+fn plain_verdict(judgement: Judgement, raw: &str, form: Form) -> Option<Verdict> {
+    let (kind, rule) = match judgement {
+        _ if form == Form::Piece || raw.ends_with('.') => return None,
+        Judgement::Persons => (Kind::NAME, BY_LABEL),
+        Judgement::People => (Kind::NAME, BY_COLUMN),
+        Judgement::Labelled(kind) => (kind, BY_LABEL),
+        Judgement::Alike(kind) => (kind, BY_COLUMN),
+        _ => return None,
+    };
+    let is_plain = match kind {
+        Kind::NAME => shape::is_plain_name(raw) && !vocabulary::may_be_listed(raw),
+        Kind::EMAIL => shape::is_plain_address(raw),
+        Kind::PHONE => rule == BY_LABEL && shape::is_plain_number(raw),
+        _ => false,
+    };
+    is_plain.then_some(Verdict::Is(kind, rule, Standing::Sure))
+}
+
 /// Marks a short value as no person. A sentence may mention one, and a short number needs no mark.
 fn other(raw: &str, value: Value, out: &mut Vec<Field>) -> bool {
-    if super::may_hold_records(raw) {
+    let signs = Signs::of(raw);
+    let is_text = signs.has(Signs::LETTER | Signs::NON_ASCII);
+    if is_text
+        && signs.has(Signs::SYNTAX | Signs::COLON | Signs::NON_ASCII | Signs::DIALLING)
+        && super::may_hold_records(raw)
+    {
         return false;
     }
-    let is_text = raw.bytes().any(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii());
-    if is_text && !shape::is_prose(raw) || !is_text && raw.len() >= SHORTEST_NUMBER {
+    let is_prose =
+        || raw.len() > shape::LONGEST_NAME || signs.has(Signs::SPACE) && shape::is_prose(raw);
+    if is_text && !is_prose() || !is_text && raw.len() >= SHORTEST_NUMBER {
         out.push(Field { range: value.range(), verdict: Verdict::Other });
     }
     true

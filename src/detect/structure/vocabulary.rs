@@ -73,6 +73,13 @@ pub fn is_filler(joined: &str) -> bool {
     VOCABULARY.fillers.contains(joined)
 }
 
+/// Whether some ASCII words could be a missing value, a type, a filler or the label of a name.
+pub fn may_be_listed(value: &str) -> bool {
+    let first = value.as_bytes().split(|&byte| byte == b' ').next().unwrap_or_default();
+    VOCABULARY.openings.contains(&opening(value.bytes()))
+        || VOCABULARY.openings.contains(&opening(first.iter().copied()))
+}
+
 /// Whether a value is marked as the name of a place or a firm: `Port Adams`, `Adams and Sons`.
 pub fn names_place_or_firm(value: &str) -> bool {
     let Vocabulary { first_words, last_words, endings, .. } = &*VOCABULARY;
@@ -95,7 +102,16 @@ pub fn joined(text: &str) -> String {
     out
 }
 
+/// The first eight letters in lower case, as a number.
+fn opening(bytes: impl Iterator<Item = u8>) -> u64 {
+    bytes
+        .filter(|&byte| byte != b' ')
+        .take(8)
+        .fold(0, |opening, byte| opening << 8 | u64::from(byte.to_ascii_lowercase()))
+}
+
 struct Vocabulary {
+    openings: foldhash::HashSet<u64>,
     words: HashMap<String, Word>,
     stock: HashMap<String, Stock>,
     fillers: foldhash::HashSet<String>,
@@ -140,15 +156,20 @@ static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
         (values.types, Stock::Type),
         (values.missing, Stock::Missing),
     ];
-    let stock = lists
+    let stock: HashMap<_, _> = lists
         .iter()
         .flat_map(|(list, stock)| list.split_whitespace().map(|value| (value.to_owned(), *stock)))
         .collect();
+    let fillers: foldhash::HashSet<_> = values.fillers.split_whitespace().map(joined).collect();
+    let labels = words.iter().filter(|(_, word)| matches!(word.class, Class::Person | Class::Name));
+    let listed = stock.keys().chain(&fillers).chain(labels.map(|(label, _)| label));
+    let openings = listed.map(|value| opening(value.bytes())).collect();
     let list = |words: &str| words.split_whitespace().map(str::to_owned).collect();
     Vocabulary {
         words,
         stock,
-        fillers: values.fillers.split_whitespace().map(joined).collect(),
+        fillers,
+        openings,
         first_words: list(&values.first_words),
         last_words: list(&values.last_words),
         endings: list(&values.endings),

@@ -106,6 +106,13 @@ impl<'a> Reader<'a> {
         (at + 1).min(bytes.len())
     }
 
+    /// Whether a line is indented inside braces, where it starts no table.
+    pub fn continues(&self, bytes: &[u8], start: usize) -> bool {
+        bytes[start] == b' '
+            && self.frames.last().is_some_and(|frame| frame.opener == b'{' && frame.has_keys)
+            && byte_at(bytes, super::skip_indent(bytes, start)) == b'"'
+    }
+
     /// Closes what the text left open.
     pub fn finish(mut self, sheet: &mut Sheet<'a>) {
         while !self.frames.is_empty() {
@@ -129,7 +136,8 @@ impl<'a> Reader<'a> {
             }
         }
         if !self.frames.is_empty() {
-            return start;
+            self.loose = super::skip_indent(bytes, start);
+            return self.loose;
         }
         let statement = match bytes[start] {
             b'B' => card::read(sheet, start),
@@ -249,6 +257,10 @@ impl<'a> Reader<'a> {
             }
             (None, word) if token::is_wrapper(word) => {
                 (parent, if self.frames.is_empty() { Place::Alone } else { Place::Nested })
+            }
+            // The keys in `up{job="db"}` are those of the text around it.
+            (_, word) if bytes[at] == b'{' && !word.starts_with(char::is_uppercase) => {
+                (parent, Place::Called)
             }
             (_, word) => (sheet.record(parent, word), Place::Called),
         };

@@ -202,8 +202,12 @@ pub fn is_wrapper(word: &str) -> bool {
 }
 
 fn word_start(text: &str, floor: usize, end: usize) -> usize {
-    let mut start = end;
-    for letter in text[floor..end].chars().rev() {
+    let limit = floor.max(end.saturating_sub(LONGEST_KEY));
+    let mut start = limit
+        + run_start(&text.as_bytes()[limit..], end - limit, |byte| {
+            byte.is_ascii_alphanumeric() || byte == b'_'
+        });
+    for letter in text[floor..start].chars().rev() {
         if !(letter.is_alphanumeric() || matches!(letter, '_' | '-' | '.' | '°' | '\'')) {
             break;
         }

@@ -4,6 +4,9 @@
 //! between columns. So the lines are laid over each other, and columns are parted where none has ink.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use super::grid::read_header;
 use super::ruler::Ruler;
@@ -11,8 +14,9 @@ use super::{Cutter, Line, Opening, filled, header, padded_cell};
 use crate::detect::seek::{run_end, run_start};
 use crate::detect::structure::label::{Label, Meaning};
 use crate::detect::structure::sheet::Sheet;
+use crate::detect::structure::signs::Signs;
 use crate::detect::structure::value::Value;
-use crate::detect::structure::{shape, vocabulary};
+use crate::detect::structure::{shape, skip_indent, vocabulary};
 
 pub struct Aligned {
     ruler: Ruler,
@@ -25,7 +29,8 @@ impl Aligned {
         let text = sheet.text;
         let second = line.following(text).next().filter(|second| !second.is_blank())?;
         let may_be_header = || {
-            !line.text.contains([',', ':', ';', '(', '"'])
+            !line.text.starts_with('#')
+                && !Signs::of(line.text).has(Signs::PAUSE | Signs::COLON | Signs::SYNTAX)
                 && (has_wide_gap(second)
                     || second.is_rule()
                     || second.text.len() == line.text.len())
@@ -269,6 +274,9 @@ fn cut_within(bytes: &[u8], gutter: Range<usize>) -> Option<usize> {
     if gutter.start == bytes.len() {
         return Some(gutter.start);
     }
+    if skip_indent(&bytes[..gutter.end], gutter.start) == gutter.end && !gutter.is_empty() {
+        return Some(gutter.start);
+    }
     let (mut at, mut widest) = (gutter.start, None);
     while at < gutter.end {
         let end = run_end(&bytes[..bytes.len().min(gutter.end + 2)], at, |byte| byte == b' ');
@@ -283,8 +291,10 @@ fn cut_within(bytes: &[u8], gutter: Range<usize>) -> Option<usize> {
 }
 
 fn has_wide_gap(line: Line) -> bool {
-    line.text.trim_ascii().as_bytes().windows(2).any(|pair| pair == b"  ")
+    WIDE_GAP.find(line.text.trim_ascii().as_bytes()).is_some()
 }
+
+static WIDE_GAP: LazyLock<Finder> = LazyLock::new(|| Finder::new("  "));
 
 const HEAD: u8 = 1;
 const BODY: u8 = 2;

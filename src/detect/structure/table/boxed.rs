@@ -24,7 +24,7 @@ impl Boxed {
             return Self::open_wiki(sheet, line, cells);
         }
         memchr::memchr2(b'|', 0xe2, line.text.as_bytes())?;
-        let is_drawn = line.text.contains(DRAWN);
+        let is_drawn = !line.text.is_ascii() && line.text.contains(DRAWN);
         let is_framed =
             line.text.trim_start().starts_with(|sign| sign == '|' || DRAWN.contains(&sign));
         if !(is_drawn || is_framed || line.text.contains(" | ")) {

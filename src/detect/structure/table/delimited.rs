@@ -10,6 +10,7 @@ use crate::detect::structure::value::{Form, Value};
 #[derive(Clone, Copy)]
 pub struct Delimited {
     separator: u8,
+    quote: u8,
     /// The form of a cell without quotes.
     form: Form,
 }
@@ -27,7 +28,21 @@ impl Delimited {
             .rev()
             .filter(|(sign, _)| COMMON.contains(sign))
             .max_by_key(|(_, count)| **count);
-        let mut attempt = |(&separator, _): (&u8, _)| Self::open_with(sheet, line, separator, row);
+        let mut attempt = |(&separator, &count): (&u8, &u32)| {
+            let is_repeated = || match separator {
+                b'-' => memchr::memchr_iter(b'-', line.text.as_bytes())
+                    .any(|at| is_dash(line.text.as_bytes(), at)),
+                _ => {
+                    !line.text.starts_with(char::from(separator))
+                        && line.following(sheet.text).take(2).any(|below| {
+                            memchr::memchr_iter(separator, below.text.as_bytes()).count()
+                                >= count as usize
+                        })
+                }
+            };
+            (COMMON.contains(&separator) || is_repeated())
+                .then(|| Self::open_with(sheet, line, separator, row))?
+        };
         commonest.and_then(&mut attempt).or_else(|| {
             present.find_map(|pair| if Some(pair) == commonest { None } else { attempt(pair) })
         })
@@ -78,7 +93,8 @@ impl Delimited {
         let text = sheet.text;
         // Prose and source code put a space after a comma, indent, and end lines with one.
         let is_spaced = separator != b'\t'
-            && line.text.as_bytes().windows(2).any(|pair| pair == [separator, b' ']);
+            && memchr::memchr_iter(separator, line.text.as_bytes())
+                .any(|at| byte_at(line.text.as_bytes(), at + 1) == b' ');
         let is_code = line.text.starts_with([' ', '\t'])
             && separator != b'\t'
             && line.text.ends_with(char::from(separator));
@@ -89,7 +105,11 @@ impl Delimited {
         {
             return None;
         }
-        let this = Self { separator, form: Form::Cell };
+        // Single quotes count only if the first line has them: an apostrophe may open a word.
+        let has_single =
+            line.text.starts_with('\'') || line.text.ends_with('\'') && line.text.contains(",'");
+        let this =
+            Self { separator, quote: if has_single { b'\'' } else { b'"' }, form: Form::Cell };
         row.clear();
         let mut next = this.cut(text, line, row);
         let width = row.len();
@@ -154,7 +174,7 @@ impl Delimited {
             line.text.strip_prefix("COPY ")?.strip_suffix(") FROM stdin;")?.split_once('(')?;
         let labels: Vec<_> = columns.split(',').map(|column| sheet.labels.read(column)).collect();
         let opening = Opening::new(
-            Cutter::Delimited(Self { separator: b'\t', form: Form::Cell }),
+            Cutter::Delimited(Self { separator: b'\t', quote: b'"', form: Form::Cell }),
             labels.len(),
         );
         Some(Opening { labels: Some(labels), body: Some(line.next), ..opening })
@@ -162,10 +182,10 @@ impl Delimited {
 
     /// The cell in quotes that starts here, and the offset of the separator or line break after it.
     fn quoted(&self, bytes: &[u8], open: usize) -> Option<(Value, usize)> {
-        let quote = Some(byte_at(bytes, open)).filter(|quote| matches!(quote, b'"' | b'\''))?;
+        let quote = Some(byte_at(bytes, open)).filter(|&quote| quote == self.quote)?;
         let (mut at, mut form) = (open + 1, Form::Cell);
         loop {
-            // Only double quotes hold line breaks: an apostrophe may open a word.
+            // Only double quotes hold line breaks.
             at += memchr::memchr2(quote, if quote == b'"' { quote } else { b'\n' }, &bytes[at..])?;
             let stop = run_end(bytes, at + 1, |byte| byte == b' ');
             match byte_at(bytes, stop) {

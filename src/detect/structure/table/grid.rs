@@ -26,7 +26,13 @@ enum Layout {
 
 impl Grid {
     pub fn new(parent: ColumnId, width: usize) -> Self {
-        Self { parent, width, held: Vec::new(), names: None, layout: None }
+        Self {
+            parent,
+            width,
+            held: Vec::with_capacity(width.min(16) * 8),
+            names: None,
+            layout: None,
+        }
     }
 
     pub fn width(&self) -> usize {

@@ -4,12 +4,16 @@ use super::{Cutter, Line, Opening};
 use crate::detect::structure::label::Meaning;
 use crate::detect::structure::shape;
 use crate::detect::structure::sheet::Sheet;
+use crate::detect::structure::signs::Signs;
 use crate::detect::structure::value::{Form, Value};
 use crate::kind::Kind;
 
 pub fn open(sheet: &Sheet, line: Line) -> Option<Opening> {
     let first = line.text.trim_ascii();
-    if first.len() > LONGEST_LABEL || first.bytes().filter(|&byte| byte == b' ').count() > 3 {
+    if first.len() > LONGEST_LABEL
+        || Signs::of(first).has(Signs::DIGIT | Signs::COLON | Signs::OTHER | Signs::DIALLING)
+        || first.bytes().filter(|&byte| byte == b' ').count() > 3
+    {
         return None;
     }
     let mut below = line.following(sheet.text).filter(|line| !line.is_rule()).take(2);

@@ -19,7 +19,7 @@ pub use self::grid::{Grid, header};
 use super::label::Label;
 use super::sheet::{ColumnId, Sheet};
 use super::value::{Form, Value};
-use super::{line_end, shape};
+use super::{line_end, shape, skip_indent};
 use crate::detect::seek::{byte_at, run_end};
 
 /// The table that the last lines belonged to.
@@ -105,7 +105,8 @@ impl<'a> Line<'a> {
         let draws = |sign: char| {
             is_stroke(sign) || matches!(sign, ' ' | '+' | '|' | ':' | '\u{2500}'..='\u{257f}')
         };
-        self.text.chars().all(draws)
+        !self.text.starts_with(|first: char| first.is_ascii_alphanumeric())
+            && self.text.chars().all(draws)
             && self.text.contains(|sign| is_stroke(sign) || sign == '╷' || sign == '╵')
             || self.text.starts_with("-[ RECORD")
             || self.text == "\\hline"
@@ -128,7 +129,9 @@ impl<'a> Line<'a> {
 
     /// Whether it has keys of its own, as a log line or source code does.
     fn has_pairs(self) -> bool {
-        memchr::memchr2(b'=', b'{', self.text.as_bytes()).is_some() || self.text.contains(": ")
+        let bytes = self.text.as_bytes();
+        memchr::memchr3_iter(b'=', b'{', b':', bytes)
+            .any(|at| bytes[at] != b':' || byte_at(bytes, at + 1) == b' ')
     }
 }
 
@@ -206,7 +209,9 @@ impl Table {
         row.clear();
         let next = match &self.cutter {
             Cutter::Delimited(_) if line.is_logged() => return None,
-            Cutter::Aligned(_) if line.text.contains(['│', '┃']) => return None,
+            Cutter::Aligned(_) if !line.text.is_ascii() && line.text.contains(['│', '┃']) => {
+                return None;
+            }
             Cutter::Delimited(delimited) => delimited.cut(text, line, row),
             Cutter::Boxed(boxed) => boxed.cut(text, line, row)?,
             Cutter::Aligned(aligned) => aligned.cut(text, line, row)?,
@@ -323,7 +328,7 @@ fn padded_cell(text: &str, range: Range<usize>) -> Value {
 
 /// Whether a line starts as JSON, markup, YAML, SQL or a comment does, and as no table does.
 fn is_other_notation(bytes: &[u8], start: usize) -> bool {
-    let first = run_end(bytes, start, |byte| byte == b' ');
+    let first = skip_indent(bytes, start);
     let is_key = |end: usize| {
         let next = run_end(bytes, end, |byte| byte == b' ');
         byte_at(bytes, next) == b':'

@@ -19,13 +19,9 @@ impl Ruler {
     /// Fills `offsets` with the byte offset of the character at each position, and the line's end.
     pub fn measure(self, line: &str, offsets: &mut Vec<usize>) {
         offsets.clear();
+        offsets.reserve(line.len() + 1);
         for (at, letter) in line.char_indices() {
-            let width = match self {
-                Self::Characters => 1,
-                Self::Width => letter.width().unwrap_or(1),
-                Self::Bytes => letter.len_utf8(),
-            };
-            offsets.extend(std::iter::repeat_n(at, width));
+            (0..self.width(letter)).for_each(|_| offsets.push(at));
         }
         offsets.push(line.len());
     }
@@ -35,10 +31,22 @@ impl Ruler {
         if line.is_ascii() {
             return line.as_bytes();
         }
-        let mut offsets = Vec::with_capacity(line.len() + 1);
-        self.measure(line, &mut offsets);
         buffer.clear();
-        buffer.extend(offsets.iter().filter_map(|&at| line.as_bytes().get(at)));
+        for letter in line.chars() {
+            match letter.is_ascii() {
+                true => buffer.push(letter as u8),
+                false => buffer.resize(buffer.len() + self.width(letter), b'?'),
+            }
+        }
         buffer
+    }
+
+    #[inline]
+    fn width(self, letter: char) -> usize {
+        match self {
+            Self::Width if !letter.is_ascii() => letter.width().unwrap_or(1),
+            Self::Characters | Self::Width => 1,
+            Self::Bytes => letter.len_utf8(),
+        }
     }
 }
