@@ -268,6 +268,7 @@ pub fn name_score(text: &str, value: Value) -> f32 {
     let name = name.split_once(" <").map_or(name, |(shown, _)| shown.trim_matches('"'));
     match name {
         _ if name.starts_with("The ") => 0.0,
+        _ if shape::is_japanese_name(name) => likeness(name).max(0.6),
         _ if shape::is_proper(name) && !shape::is_camel_case(name) => likeness(name),
         _ if !shape::is_wordy(name) || name.contains(['.', '-']) && !name.contains(' ') => 0.0,
         _ => Some(likeness(name))

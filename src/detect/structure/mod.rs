@@ -97,11 +97,8 @@ fn may_hold_records(raw: &str) -> bool {
         [0xbc, 0x9a] => true,
         _ => false,
     };
-    let may_have_sign = |signs: Signs| {
-        signs.has(Signs::LETTER | Signs::NON_ASCII)
-            && signs.has(Signs::SYNTAX | Signs::COLON | Signs::NON_ASCII | Signs::DIALLING)
-    };
-    raw.len() > 5 && may_have_sign(Signs::of(raw)) && raw.as_bytes().windows(2).any(is_sign)
+
+    raw.len() > 5 && Signs::of(raw).may_be_records() && raw.as_bytes().windows(2).any(is_sign)
 }
 
 /// The offset of the first byte that is no space. Indentation is long enough to skip by words.

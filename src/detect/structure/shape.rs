@@ -2,6 +2,7 @@
 
 use super::signs::Signs;
 use super::vocabulary::{self, Stock};
+use crate::detect::lexicon::{Role, lookup};
 use crate::detect::{email, phone};
 use crate::kind::Kind;
 
@@ -78,6 +79,18 @@ pub fn is_plain_number(value: &str) -> bool {
     let digits = value.bytes().filter(u8::is_ascii_digit).count();
     (9..=15).contains(&digits)
         && value.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b' ' | b'+' | b'(' | b')' | b'-'))
+}
+
+/// Whether a value is a short word of ideographs, a space and another short word: `森 千代`.
+pub fn is_japanese_name(value: &str) -> bool {
+    let is_short = |word: &str| {
+        (1..=4).contains(&word.chars().count())
+            && word.chars().all(|sign| ('々'..='鿿').contains(&sign))
+    };
+    !value.is_ascii()
+        && value
+            .split_once([' ', '\u{3000}'])
+            .is_some_and(|(family, given)| is_short(family) && is_short(given))
 }
 
 /// Whether a value is one word with a capital inside, as types are and few names.
@@ -158,7 +171,7 @@ pub fn fits(kind: Kind, value: &str) -> bool {
 }
 
 /// Whether a value could be a postal address, as against that of a host, a page or some memory.
-pub fn is_street(value: &str) -> bool {
+fn is_street(value: &str) -> bool {
     let is_chinese = value.chars().filter(|&sign| sign >= '\u{2e80}').count() >= 4;
     let is_technical = value.contains(['@', '=', '{', '_', '<', '*', '`']) || value.contains("://");
     let has_word = |word: &str| word.chars().filter(|sign| sign.is_alphabetic()).count() > 2;
@@ -207,7 +220,6 @@ fn is_capitalised(word: &str) -> bool {
 }
 
 fn is_particle(word: &str) -> bool {
-    use crate::detect::lexicon::{Role, lookup};
     matches!(word, "y" | "e" | "i") || word.is_ascii() && lookup(word).role == Role::Particle
 }
 

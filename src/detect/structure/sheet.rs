@@ -194,6 +194,7 @@ impl<'a> Sheet<'a> {
         if !fields.is_sorted_by_key(|field| field.range.start) {
             fields.sort_unstable_by_key(|field| field.range.start);
         }
+        fields.retain(|field| !field.range.is_empty());
         fields.dedup_by(|next, kept| next.range.start < kept.range.end);
         fields
     }

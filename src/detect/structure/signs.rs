@@ -39,6 +39,13 @@ impl Signs {
         self.0 & any.0 != 0
     }
 
+    /// Whether there is a word, and a sign that a record could be made with.
+    #[inline]
+    pub fn may_be_records(self) -> bool {
+        self.has(Self::LETTER | Self::NON_ASCII)
+            && self.has(Self::SYNTAX | Self::COLON | Self::NON_ASCII | Self::DIALLING)
+    }
+
     #[inline]
     pub fn is_within(self, allowed: Self) -> bool {
         self.0 & !allowed.0 == 0

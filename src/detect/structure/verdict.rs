@@ -3,8 +3,6 @@
 //! Even under `full_name` a value may be no one: a null, a type in a schema, a variable in source
 //! code or a sentence of documentation.
 
-use std::ops::Range;
-
 use super::judge::{Judgement, name_score};
 
 use super::shape;
@@ -83,10 +81,7 @@ fn plain_verdict(judgement: Judgement, raw: &str, form: Form) -> Option<Verdict>
 fn other(raw: &str, value: Value, out: &mut Vec<Field>) -> bool {
     let signs = Signs::of(raw);
     let is_text = signs.has(Signs::LETTER | Signs::NON_ASCII);
-    if is_text
-        && signs.has(Signs::SYNTAX | Signs::COLON | Signs::NON_ASCII | Signs::DIALLING)
-        && super::may_hold_records(raw)
-    {
+    if signs.may_be_records() && super::may_hold_records(raw) {
         return false;
     }
     let is_prose =
@@ -268,7 +263,10 @@ fn whole(text: &str, value: Value, kind: Kind, rule: &'static str) -> Option<Fie
 
 /// A value that was cut or wrapped is only a piece. The printer's dots stay.
 fn field(text: &str, value: Value, kind: Kind, rule: &'static str, standing: Standing) -> Field {
-    let (range, standing): (Range<usize>, _) = match shape::uncut(value.raw(text)) {
+    // With the quote that closes a CSV cell, a last backslash would pass for an escape.
+    let backslashes = value.raw(text).bytes().rev().take_while(|&byte| byte == b'\\').count();
+    let value = Value { end: value.end - backslashes % 2, ..value };
+    let (range, standing) = match shape::uncut(value.raw(text)) {
         Some(rest) if !rest.is_empty() => (value.start..value.start + rest.len(), Standing::Piece),
         _ if value.form == Form::Piece => (value.range(), Standing::Piece),
         _ => (value.range(), standing),

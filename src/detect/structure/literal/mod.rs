@@ -11,8 +11,6 @@ mod rows;
 mod sql;
 mod token;
 
-use std::ops::Range;
-
 use self::outline::Outline;
 use self::rows::Rows;
 use self::token::{Ending, Separator};
@@ -332,8 +330,7 @@ impl<'a> Reader<'a> {
 
     fn bare_key(&mut self, sheet: &mut Sheet<'a>, at: usize) -> usize {
         let Some(separator) = Separator::at(sheet.text.as_bytes(), at) else { return at + 1 };
-        let key: Option<Range<usize>> = token::whole_key(sheet.text, self.loose, separator);
-        match key {
+        match token::whole_key(sheet.text, self.loose, separator) {
             Some(key) => self.pair(sheet, key, separator),
             None => separator.end,
         }

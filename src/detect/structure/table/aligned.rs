@@ -78,7 +78,6 @@ impl Aligned {
             false => (series_labels(sheet, line, footer, width), None),
         };
         // A title above a header is no header of its own.
-        row.clear();
         if is_headed
             && !has_wide_gap(line)
             && read_header(sheet.labels, second.text.split("  "))
