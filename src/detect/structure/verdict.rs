@@ -135,6 +135,10 @@ fn person(text: &str, value: Value, rule: &'static str) -> Option<Field> {
 
 /// What schemas, documentation and APIs put under a name's label.
 fn is_no_name(raw: &str, rule: &str) -> bool {
+    let is_path = raw.starts_with(|first: char| first.is_ascii_lowercase())
+        && raw.contains('.')
+        && raw.contains(char::is_uppercase)
+        && !raw.contains(' ');
     let is_repository = raw.contains('/') && !raw.contains(' ');
     let is_identifier = raw.contains('_') && !raw.contains(' ');
     let speaks_of_names = || {
@@ -145,6 +149,7 @@ fn is_no_name(raw: &str, rule: &str) -> bool {
         })
     };
     is_repository
+        || is_path
         || raw.starts_with(['{', '['])
         || (is_identifier || raw.contains([' ', '.'])) && speaks_of_names()
         || rule == BY_COLUMN && (raw.contains('@') || shape::is_prose(raw))
@@ -155,7 +160,10 @@ fn bare_name(text: &str, value: Value) -> Option<Value> {
     let raw = value.raw(text);
     let name = leading(text, value);
     if name.is_empty() {
-        let is_name = shape::is_wordy(raw) && !raw.contains('.') && likeness(raw) > 0.5;
+        let is_name = shape::is_wordy(raw)
+            && !raw.contains('.')
+            && !raw.contains(" - ")
+            && likeness(raw) > 0.5;
         return is_name.then_some(value);
     }
     let (first, rest) = (name.raw(text), &text[name.end..value.end]);
@@ -236,7 +244,12 @@ fn secret(text: &str, value: Value) -> Option<Field> {
         vocabulary::word(&vocabulary::joined(raw)).is_some_and(|word| word.class == Class::Password)
     };
     let is_variable = raw.contains('_') && raw.bytes().all(|b| b.is_ascii_uppercase() || b == b'_');
+    let is_version = raw.matches('.').count() == 2
+        && raw.bytes().all(|byte| byte.is_ascii_digit() || b"^~.".contains(&byte));
+    let is_prompt = raw.starts_with(' ') || raw.ends_with(' ');
     if raw.len() < 3
+        || is_version
+        || is_prompt
         || is_sentence
         || is_variable
         || is_code(raw, value)
