@@ -2,29 +2,24 @@
 
 use std::ops::Range;
 
-use memchr::memmem;
-
 use super::cursor::Cursor;
 use super::decode::{decoded_value, inline, packed};
 use super::echo::Echo;
 use super::merge::merge;
 use super::precedence::{Strictness, settle};
 use super::view::View;
-use super::{Decoded, Detector, Encoding, Field, Finding, Memory, Standing, Verdict};
+use super::{Credentials, Decoded, Detector, Encoding, Field, Finding, Memory, Standing, Verdict};
 use super::{known, names};
 use crate::kind::Kind;
 
 /// How many encodings inside each other are taken off.
 pub const DEEPEST: usize = 4;
 
-/// The rule that finds the credentials of [`Context::secrets`](super::Context::secrets).
-pub const GIVEN_SECRET: &str = "secret.environment";
-
 /// What a pass looks for.
 #[derive(Clone, Copy)]
 pub enum Pass<'a> {
     /// Whatever a rule, a label or a name list can tell from the text alone.
-    New { secrets: &'a [String] },
+    New { secrets: Option<&'a Credentials> },
     /// The values in a memory.
     Known(&'a dyn Memory),
     /// The values that the first pass found, anywhere in the message.
@@ -67,7 +62,7 @@ impl Layer<'_> {
             && self.strictness.is_none_or(|strictness| strictness(&finding) > 0)
     }
 
-    fn find_new(&self, secrets: &[String], cursor: Cursor, out: &mut Vec<Finding>) {
+    fn find_new(&self, secrets: Option<&Credentials>, cursor: Cursor, out: &mut Vec<Finding>) {
         let Self { detector, text, fields, .. } = *self;
         out.reserve(fields.iter().filter(|field| matches!(field.verdict, Verdict::Is(..))).count());
         for field in fields {
@@ -82,11 +77,7 @@ impl Layer<'_> {
             let taken = out[labelled..].iter().map(|found| found.range.clone()).collect();
             self.find_names(taken, out);
         }
-        for secret in secrets.iter().filter(|secret| (1..=text.len()).contains(&secret.len())) {
-            out.extend(memmem::find_iter(text.as_bytes(), secret).map(|at| {
-                Finding::new(at..at + secret.len(), Kind::SECRET, GIVEN_SECRET, Standing::Sure)
-            }));
-        }
+        out.extend(secrets.into_iter().flat_map(|secrets| secrets.find(text)));
         detector.patterns.iter().for_each(|pattern| pattern.find(text, out));
         let listed = detector.listed.find(text);
         out.extend(

@@ -1,5 +1,6 @@
 //! Text to findings: rules, structure, names, known values and decoded views.
 
+mod credentials;
 mod cursor;
 mod custom;
 mod decode;
@@ -27,6 +28,7 @@ mod testing;
 mod tests;
 mod view;
 
+pub use credentials::Credentials;
 pub use detector::{Detector, Leaf};
 pub use finding::{Decoded, Encoding, Field, Finding, Standing, Verdict};
 pub use fold::fold_into;
@@ -50,7 +52,7 @@ pub fn explain(rule: &str) -> &'static str {
         structure::explain,
     ];
     match rule {
-        layer::GIVEN_SECRET => "it is a credential that the server was given",
+        credentials::GIVEN_SECRET => "it is a credential that the server was given",
         _ => {
             parts.iter().find_map(|explain| explain(rule)).unwrap_or("a rule of that name matched")
         }

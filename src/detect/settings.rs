@@ -51,8 +51,8 @@ pub struct Custom {
 pub struct Context<'a> {
     /// The values that were found in earlier text.
     pub memory: Option<&'a dyn Memory>,
-    /// Credentials that the server was given: see [`secrets_in`](super::secrets_in).
-    pub secrets: &'a [String],
+    /// Credentials that the server was given.
+    pub secrets: Option<&'a super::Credentials>,
     /// Decides the kind of findings that overlap. Without it, the longest does.
     pub strictness: Option<Strictness<'a>>,
 }

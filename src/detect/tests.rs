@@ -149,8 +149,8 @@ fn the_leaves_of_a_message_share_what_is_found() {
 
 #[test]
 fn the_server_s_own_credentials_are_found_in_any_view() {
-    let secrets = ["k3/crm-77q".to_owned()];
-    let context = Context { secrets: &secrets, ..Context::default() };
+    let secrets = super::Credentials::new(&["k3/crm-77q".to_owned()]).unwrap();
+    let context = Context { secrets: Some(&secrets), ..Context::default() };
     check(
         &Settings::default(),
         &context,

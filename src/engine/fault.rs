@@ -32,6 +32,8 @@ pub enum Fault {
     Blocked(Kind),
     #[error("the administrator's policy does not let users stop hiding a value")]
     AllowForbidden,
+    #[error("its id belongs to a request that has had no answer yet")]
+    RepeatedId,
     #[error("the policy hides this tool")]
     HiddenTool,
     #[error("the policy does not allow placeholders to be revealed")]

@@ -21,7 +21,7 @@ mod values;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use parking_lot::RwLock;
+use parking_lot::Mutex;
 
 pub use arguments::{Purpose, Tool};
 pub use fault::Fault;
@@ -32,6 +32,7 @@ pub use redact::{Datum, Hiding, Style};
 pub use restore::{Destination, Revealed, Usage};
 
 use crate::audit::{self, Event, Log, Receipt};
+use crate::detect::Credentials;
 use crate::policy::{Policy, Route, Source};
 use crate::store::{self, Store};
 use crate::vault::Vault;
@@ -42,7 +43,7 @@ pub struct Engine {
     log: Arc<Log>,
     policy: Arc<Source>,
     identity: String,
-    secrets: RwLock<Arc<[String]>>,
+    secrets: Mutex<Secrets>,
     observer: Option<Box<dyn Observer>>,
 }
 
@@ -64,7 +65,7 @@ impl Engine {
 
     pub fn new(vault: Vault, log: Arc<Log>, policy: Arc<Source>, identity: &str) -> Self {
         let identity = identity.to_owned();
-        Self { vault, log, policy, identity, secrets: RwLock::default(), observer: None }
+        Self { vault, log, policy, identity, secrets: Mutex::default(), observer: None }
     }
 
     /// The same engine, reporting to a gateway.
@@ -91,11 +92,19 @@ impl Engine {
 
     /// Hides these values, such as a server's credentials, wherever they appear from now on.
     pub fn add_secrets(&self, more: impl IntoIterator<Item = String>) {
-        let mut secrets = self.secrets.write();
-        let mut all: Vec<_> = secrets.iter().cloned().chain(more).collect();
-        all.sort();
-        all.dedup();
-        *secrets = all.into();
+        let mut secrets = self.secrets.lock();
+        secrets.values.extend(more);
+        secrets.values.sort();
+        secrets.values.dedup();
+        secrets.compiled = None;
+    }
+
+    fn credentials(&self) -> Result<Option<Arc<Credentials>>, Fault> {
+        let mut secrets = self.secrets.lock();
+        if secrets.compiled.is_none() && !secrets.values.is_empty() {
+            secrets.compiled = Some(Arc::new(Credentials::new(&secrets.values)?));
+        }
+        Ok(secrets.compiled.clone())
     }
 
     /// Starts the work on one message to or from `route`.
@@ -153,6 +162,13 @@ impl Engine {
         self.record(Event::Reveal, &pass.report, text.as_bytes())?;
         Ok(revealed)
     }
+}
+
+#[derive(Default)]
+struct Secrets {
+    values: Vec<String>,
+    /// Made for the first message after they change.
+    compiled: Option<Arc<Credentials>>,
 }
 
 /// The route of text that comes from no server.

@@ -166,7 +166,7 @@ impl Pass<'_> {
         hiding: Hiding,
         scan: impl FnOnce(&crate::policy::Policy, &Context) -> Result<T, crate::detect::Error>,
     ) -> Result<T, Fault> {
-        let (policy, secrets) = (self.report.policy.clone(), self.engine.secrets.read().clone());
+        let (policy, secrets) = (self.report.policy.clone(), self.engine.credentials()?);
         let (server, tool) = (self.report.server.clone(), self.report.tool.clone());
         let strictness =
             |found: &Finding| policy.strictness(found, Route { server: &server, tool: &tool });
@@ -178,7 +178,7 @@ impl Pass<'_> {
         self.view = None;
         let view = self.view()?;
         let findings =
-            scan(&policy, &Context { memory: Some(view), secrets: &secrets, ..context })?;
+            scan(&policy, &Context { memory: Some(view), secrets: secrets.as_deref(), ..context })?;
         view.check()?;
         Ok(findings)
     }

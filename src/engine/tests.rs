@@ -290,7 +290,11 @@ fn redacted_json_is_still_json() {
             .to_string();
         let seen = bench.redact(&text);
         prop_assert!(
-            serde_json::from_str::<Value>(&seen).is_ok_and(|it| it[0]["mobile"].is_string()),
+            serde_json::from_str::<Value>(&seen).is_ok_and(|it| it[0]
+                .as_object()
+                .unwrap()
+                .values()
+                .all(Value::is_string)),
             "{}",
             seen
         );

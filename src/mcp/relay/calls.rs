@@ -82,6 +82,10 @@ impl InFlight {
         self.calls.insert(call.id.clone(), call);
     }
 
+    pub fn holds(&self, id: &Id) -> bool {
+        self.calls.contains_key(id)
+    }
+
     pub fn close(&mut self, id: &Id) -> Option<Call> {
         self.calls.remove(id)
     }

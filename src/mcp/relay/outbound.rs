@@ -56,6 +56,10 @@ impl Relay {
         }
 
         let restored = guarded(|| {
+            // Of two requests with one id, an answer could be judged by the wrong tool's policy.
+            if call.as_ref().is_some_and(|call| self.in_flight.lock().holds(&call.id)) {
+                return Err(Fault::RepeatedId);
+            }
             let mut edits = Edits::default();
             if tool.is_some() && pass.policy().hides_tool(origin.route()) {
                 pass.enforce(Fault::HiddenTool)?;

@@ -62,7 +62,9 @@ impl Wire {
         Heard::of(self.relay.handle_server(message.to_string().as_bytes()))
     }
 
+    /// Sends request 1, in place of any earlier one that got no answer.
     fn ask(&self, method: &str, params: Value) -> Heard {
+        self.relay.in_flight.lock().close(&id_of(&Skim::of(br#"{"id":1}"#)).unwrap());
         self.client(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
     }
 
@@ -156,6 +158,8 @@ fn each_side_has_its_own_ids() {
     let wire = Wire::new("");
     wire.ask("tools/list", json!({}));
     wire.client(json!({"jsonrpc": "2.0", "id": "1", "method": "initialize", "params": {}}));
+    let repeated = wire.client(json!({"jsonrpc": "2.0", "id": 1, "method": "ping"})).by_client();
+    assert_eq!(repeated["error"]["code"], INVALID_PARAMS);
     wire.server(json!({"jsonrpc": "2.0", "id": 1, "method": "ping"})).by_client();
     wire.client(json!({"jsonrpc": "2.0", "id": 1, "result": {}})).by_server();
     let greeting = wire.server(json!({"jsonrpc": "2.0", "id": "1", "result": {}})).by_client();
