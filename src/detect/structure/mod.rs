@@ -22,6 +22,8 @@ mod value;
 mod verdict;
 mod vocabulary;
 
+use std::borrow::Cow;
+
 pub use self::label::Labels;
 use self::sheet::Sheet;
 use self::signs::Signs;
@@ -57,6 +59,7 @@ pub fn explain(rule: &str) -> Option<&'static str> {
 }
 
 fn read(text: &str, labels: &Labels, depth: u8) -> Vec<Field> {
+    let text = &*with_line_feeds(text);
     let mut sheet = Sheet::new(text, labels, depth);
     let (mut tables, mut literals) = (table::Reader::default(), literal::Reader::default());
     let mut at = text.len() - text.trim_start_matches('\u{feff}').len();
@@ -71,6 +74,16 @@ fn read(text: &str, labels: &Labels, depth: u8) -> Vec<Field> {
     tables.finish(&mut sheet);
     literals.finish(&mut sheet);
     sheet.finish()
+}
+
+/// A spreadsheet's "Macintosh" format ends a line with a carriage return alone. Offsets stay the same.
+fn with_line_feeds(text: &str) -> Cow<'_, str> {
+    let returns = memchr::memchr_iter(b'\r', text.as_bytes());
+    let mut lines = Cow::Borrowed(text);
+    for at in returns.filter(|at| text.as_bytes().get(at + 1) != Some(&b'\n')) {
+        lines.to_mut().replace_range(at..=at, "\n");
+    }
+    lines
 }
 
 /// Adds the fields of the records inside one value.
