@@ -8,7 +8,7 @@ use crate::support::Project;
 fn each_value_is_listed_with_its_place_and_reason_and_nothing_is_stored() {
     let project = Project::new();
     let text =
-        "né à Liège: tomas@example.com\nGET /u?mail=ines%40example.net\nDB_PASSWORD=v9Kq-tide";
+        "né à Liège, tomas@example.com\nGET /u?mail=ines%40example.net\nDB_PASSWORD=v9Kq-tide";
     let listing = project.succeeds(&["scan"], text);
     let lines: Vec<Vec<_>> =
         listing.lines().map(|line| line.split_whitespace().collect()).collect();
