@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::cells::Cells;
 use super::forms::{self, Form, Mention};
 use super::numbers::Numbers;
 use super::{Datum, Fault, Hiding, Pass, Style, place};
@@ -23,8 +24,9 @@ impl Pass<'_> {
     ) -> Result<(), Fault> {
         let (mut findings, mut batch) = (findings.peekable(), Vec::new());
         for (index, &(text, setting)) in texts.iter().enumerate() {
+            let cells = Cells::new(text);
             let own = std::iter::from_fn(|| findings.next_if(|(at, _)| *at == index))
-                .map(|(_, finding)| finding);
+                .flat_map(|(_, finding)| cells.clip(finding));
             let (loose, look_alikes) =
                 self.mentions(text).into_iter().partition::<Vec<_>, _>(|it| it.form == Form::Loose);
             let (mut numbers, mut hidden_to) = (Numbers::new(text), 0);
@@ -32,7 +34,7 @@ impl Pass<'_> {
                 let Some(action) = self.judge(&finding, text, hiding)? else { continue };
                 let number = match setting {
                     Setting::Number => Some(0..text.len()),
-                    Setting::Text => numbers.around(&finding.range),
+                    Setting::Text => numbers.around(&finding.range).filter(|_| !cells.is_csv()),
                     Setting::Uri => None,
                 };
                 if finding.range.start < hidden_to {

@@ -2,6 +2,7 @@
 //! log, is synchronous, and knows nothing of MCP.
 
 mod arguments;
+mod cells;
 mod fault;
 mod forms;
 mod hide;
