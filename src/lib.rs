@@ -43,6 +43,7 @@ mod library;
 mod mcp;
 mod policy;
 mod quote;
+mod seek;
 mod serve;
 mod store;
 mod tls;

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use super::input::Input;
 use super::policy::PolicyOptions;
 use super::say;
-use crate::detect;
+use crate::detect::{self, Finding};
 use crate::json::Document;
 use crate::kind::Kind;
 use crate::policy::{Policy, Route};
@@ -84,9 +84,9 @@ fn list(mut input: Input, policy: &Policy, out: &mut impl Write) -> Result<()> {
 fn answer(input: impl Read, policy: &Policy, out: &mut impl Write) -> Result<()> {
     let limits = policy.limits();
     let mut input = BufReader::with_capacity(BUFFER, input);
-    let (mut line, mut spans) = (Vec::new(), Vec::new());
+    let mut line = Vec::new();
     for number in 1.. {
-        if !input.buffer().contains(&b'\n') {
+        if memchr::memchr(b'\n', input.buffer()).is_none() {
             out.flush()?;
         }
         line.clear();
@@ -110,17 +110,25 @@ fn answer(input: impl Read, policy: &Policy, out: &mut impl Write) -> Result<()>
         let Some(text) = document.root().get_str("text") else {
             bail!(r#"line {number} is not an object with a string "text""#)
         };
-        let findings = policy.scan(&text, Route::default())?;
-        spans.clear();
-        spans.extend(findings.iter().map(|found| Span {
-            start: found.range.start,
-            end: found.range.end,
-            kind: found.kind,
-        }));
-        serde_json::to_writer(&mut *out, &Answer { spans: &spans }).map_err(io::Error::from)?;
-        out.write_all(b"\n")?;
+        write_spans(&policy.scan(&text, Route::default())?, out)?;
     }
     Ok(out.flush()?)
+}
+
+/// Numbers and kinds need no escaping, and a table has one for every few cells.
+fn write_spans(findings: &[Finding], out: &mut impl Write) -> io::Result<()> {
+    let mut number = itoa::Buffer::new();
+    out.write_all(br#"{"spans":["#)?;
+    for (index, found) in findings.iter().enumerate() {
+        out.write_all(if index == 0 { br#"{"start":"# } else { br#",{"start":"# })?;
+        out.write_all(number.format(found.range.start).as_bytes())?;
+        out.write_all(br#","end":"#)?;
+        out.write_all(number.format(found.range.end).as_bytes())?;
+        out.write_all(br#","kind":""#)?;
+        out.write_all(found.kind.as_str().as_bytes())?;
+        out.write_all(br#""}"#)?;
+    }
+    out.write_all(b"]}\n")
 }
 
 /// A value on one line, with nothing that a terminal would act on. Of a secret, only the start.
@@ -151,18 +159,6 @@ impl Place {
             None => self.column + over.chars().count(),
         };
     }
-}
-
-#[derive(serde::Serialize)]
-struct Answer<'a> {
-    spans: &'a [Span],
-}
-
-#[derive(serde::Serialize)]
-struct Span {
-    start: usize,
-    end: usize,
-    kind: Kind,
 }
 
 const BUFFER: usize = 1 << 16;

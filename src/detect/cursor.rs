@@ -7,11 +7,11 @@ use super::{Field, Verdict};
 pub struct Cursor<'a> {
     ahead: &'a [Field],
     /// Whether hiding a field whole, by this verdict, leaves nothing to look for inside it.
-    settles: &'a dyn Fn(Verdict) -> bool,
+    settles: &'a dyn Fn(&Verdict) -> bool,
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(fields: &'a [Field], settles: &'a dyn Fn(Verdict) -> bool) -> Self {
+    pub fn new(fields: &'a [Field], settles: &'a dyn Fn(&Verdict) -> bool) -> Self {
         Self { ahead: fields, settles }
     }
 
@@ -30,6 +30,6 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn settled_to(&mut self, at: usize) -> Option<usize> {
         let field = self.field(at).filter(|field| matches!(field.verdict, Verdict::Is(..)))?;
-        (self.settles)(field.verdict).then_some(field.range.end)
+        (self.settles)(&field.verdict).then_some(field.range.end)
     }
 }

@@ -176,7 +176,7 @@ impl Detector {
             u32::try_from(part.text.len()).map_err(|_| Error::TooLong)?;
             self.run(Pass::New { secrets: context.secrets }, part, context.strictness);
             for found in part.findings.iter().filter(|found| found.standing == Standing::Sure) {
-                echo.add(found.kind, found.value(part.text));
+                echo.add(part.text, found);
             }
             if let Some(memory) = context.memory.filter(|memory| !memory.is_empty()) {
                 self.run(Pass::Known(memory), part, context.strictness);

@@ -10,9 +10,9 @@ use std::ops::Range;
 
 use super::fold::fold_into;
 use super::known::{self, Seen};
-use super::seek::{self, run_end, run_start};
 use super::{Field, Finding};
 use crate::kind::Kind;
+use crate::seek::{self, Lanes, run_end, run_start};
 
 /// The values that were found in one message.
 #[derive(Default)]
@@ -22,19 +22,24 @@ pub struct Echo {
     values: Vec<(Kind, Range<u32>)>,
     /// Each opening with the index of a value that has it.
     openings: RefCell<Vec<(Opening, u32)>>,
-    /// One bit for each hash of an opening.
+    /// Two bits for each hash of an opening.
     filter: OnceCell<Vec<u64>>,
     heard: RefCell<Heard>,
 }
 
 impl Echo {
     /// Adds a value. All must be added before the first search.
-    pub fn add(&mut self, kind: Kind, value: &str) {
+    pub fn add(&mut self, text: &str, found: &Finding) {
+        let (kind, value) = (found.kind, found.value(text));
+        let (text, within) = match found.decoded {
+            Some(_) => (value, 0..value.len()),
+            None => (text, found.range.clone()),
+        };
         let (start, index) = (self.text.len() as u32, self.values.len() as u32);
         if index == 0 {
             self.text.reserve(1024);
-            self.values.reserve(32);
-            self.openings.get_mut().reserve(128);
+            self.values.reserve(64);
+            self.openings.get_mut().reserve(256);
         }
         self.text.push_str(value);
         self.values.push((kind, start..self.text.len() as u32));
@@ -42,12 +47,13 @@ impl Echo {
         let mut add = |opening| all.push((opening, index));
         match kind {
             Kind::EMAIL => {
-                openings_of(&value[..run_end(value.as_bytes(), 0, |byte| byte != b'@')], &mut add)
+                let sign = seek::find_within(text.as_bytes(), within.clone(), |l| l.is(b'@'));
+                openings_of(text, within.start..sign, &mut add)
             }
-            Kind::BIRTH_DATE => each_opening(value, 0..value.len(), |_, opening| add(opening)),
-            _ => openings_of(value, &mut add),
+            Kind::BIRTH_DATE => each_opening(text, within.clone(), |_, opening| add(opening)),
+            _ => openings_of(text, within.clone(), &mut add),
         }
-        if kind == Kind::NAME && value.bytes().any(|byte| matches!(byte, 0xc3..=0xc5)) {
+        if kind == Kind::NAME && seek::has(text.as_bytes(), within, |l| l.between(0xc3, 0xc5)) {
             // Programs drop accented letters, or write them as two.
             let (mut dropped, mut doubled) = (String::with_capacity(32), String::with_capacity(32));
             for letter in value.chars() {
@@ -59,9 +65,9 @@ impl Echo {
                     _ => doubled.push(letter),
                 }
             }
-            openings_of(&dropped, &mut add);
+            openings_of(&dropped, 0..dropped.len(), &mut add);
             if doubled != value {
-                openings_of(&doubled, &mut add);
+                openings_of(&doubled, 0..doubled.len(), &mut add);
             }
         }
     }
@@ -81,14 +87,9 @@ impl Echo {
             .chain(std::iter::once(text.len()..text.len()))
         {
             each_opening(text, from..hidden.start, |word, opening| {
-                let (slot, bit) = place(opening, filter);
-                if filter[slot] & bit == 0 || !self.hear(opening) {
-                    return;
-                }
-                let near = around(text, word);
-                match stretches.last_mut() {
-                    Some(last) if near.start <= last.end => last.end = last.end.max(near.end),
-                    _ => stretches.push(near),
+                let (slot, bits) = place(opening, filter);
+                if filter[slot] & bits == bits {
+                    self.note(text, word, opening, &mut stretches);
                 }
             });
             from = hidden.end;
@@ -98,12 +99,30 @@ impl Echo {
         }
     }
 
+    /// Adds the stretch around a word, if some value has its opening.
+    #[cold]
+    fn note(
+        &self,
+        text: &str,
+        word: Range<usize>,
+        opening: Opening,
+        stretches: &mut Vec<Range<usize>>,
+    ) {
+        if self.hear(opening) {
+            let near = around(text, word);
+            match stretches.last_mut() {
+                Some(last) if near.start <= last.end => last.end = last.end.max(near.end),
+                _ => stretches.push(near),
+            }
+        }
+    }
+
     fn build_filter(&self) -> Vec<u64> {
         let openings = self.openings.borrow();
         let mut filter = vec![0; openings.len().next_power_of_two().clamp(16, 1 << 20)];
         for &(opening, _) in openings.iter() {
-            let (slot, bit) = place(opening, &filter);
-            filter[slot] |= bit;
+            let (slot, bits) = place(opening, &filter);
+            filter[slot] |= bits;
         }
         filter
     }
@@ -145,10 +164,10 @@ struct Heard {
 type Opening = u32;
 
 /// The openings of the forms that `known` gives a value: its words, also when run together.
-fn openings_of(value: &str, add: &mut impl FnMut(Opening)) {
+fn openings_of(text: &str, value: Range<usize>, add: &mut impl FnMut(Opening)) {
     let (mut initial, mut previous): (Opening, Opening) = (0, 0);
-    each_opening(value, 0..value.len(), |word, opening| {
-        if value.as_bytes()[word.end - 1].is_ascii_digit() {
+    each_opening(text, value, |word, opening| {
+        if text.as_bytes()[word.end - 1].is_ascii_digit() {
             // Four digits are a year, which only a date is told by.
             if opening & NUMBER == NUMBER {
                 add(opening);
@@ -170,21 +189,25 @@ fn openings_of(value: &str, add: &mut impl FnMut(Opening)) {
 }
 
 /// Calls `found` with each word or number in a stretch of a text, and its opening.
-#[inline]
+#[inline(always)]
 fn each_opening(text: &str, within: Range<usize>, mut found: impl FnMut(Range<usize>, Opening)) {
     let bytes = text.as_bytes();
     let mut number = (0..0, 0, 0);
     let Range { start: mut at, end } = within;
-    while let Some(start) = seek::word_start(bytes, at).filter(|&start| start < end) {
+    while at < end {
+        let start =
+            seek::find_within(bytes, at..end, |lanes| lanes.alphanumeric() | lanes.non_ascii());
+        if start == end {
+            return;
+        }
         if bytes[start].is_ascii_digit() {
-            at = seek::range_end(bytes, start, b'0', b'9').min(end);
+            at = seek::find_within(bytes, start..end, |lanes| !lanes.digit());
             let (range, count, last) = &mut number;
             if *count == 0 || start - range.end > 2 || *count > MOST_DIGITS {
                 (range.start, *count, *last) = (start, 0, 0);
             }
             (range.end, *count) = (at, *count + at - start);
-            let tail = &bytes[start.max(at.saturating_sub(6))..at];
-            *last = tail.iter().fold(*last, |last, digit| last << 4 | u32::from(digit & 0xf));
+            *last = push_digits(*last, bytes, start..at);
             if *count >= 6 {
                 found(range.clone(), *last | NUMBER);
             }
@@ -195,14 +218,38 @@ fn each_opening(text: &str, within: Range<usize>, mut found: impl FnMut(Range<us
             }
             continue;
         }
-        at = run_end(bytes, start, |byte| byte.is_ascii_uppercase());
-        at = seek::range_end(bytes, at, b'a', b'z').min(end);
+        at = hump_end(bytes, start).min(end);
         if at < end && !bytes[at].is_ascii() {
             at = beyond_ascii(&text[..end], start, &mut found);
         } else {
             found(start..at, packed(&bytes[start..], at - start));
         }
     }
+}
+
+/// The end of the capitals that start here, and of the small letters after them.
+#[inline]
+fn hump_end(bytes: &[u8], start: usize) -> usize {
+    let lanes = Lanes::at(bytes, start);
+    let capitals = lanes.capital().bits().trailing_ones();
+    match capitals + (lanes.small().bits() >> capitals).trailing_ones() {
+        length @ ..16 => start + length as usize,
+        _ => seek::skip(bytes, seek::skip(bytes, start, Lanes::capital), Lanes::small),
+    }
+}
+
+/// Shifts the last six digits of a group into a number, four bits for each.
+#[inline]
+fn push_digits(number: u32, bytes: &[u8], group: Range<usize>) -> u32 {
+    let count = group.len().min(6);
+    let Some(last) = bytes[..group.end].last_chunk() else {
+        let digits = bytes[group.end - count..group.end].iter();
+        return digits.fold(number, |number, digit| number << 4 | u32::from(digit & 0xf));
+    };
+    let mut digits = u64::from_be_bytes(*last) & 0x0f0f_0f0f_0f0f;
+    digits = (digits | digits >> 4) & 0x00ff_00ff_00ff;
+    digits = (digits | digits >> 8) & 0x00ff_0000_ffff;
+    number << (4 * count) | (digits | digits >> 16) as u32 & ((1 << (4 * count)) - 1)
 }
 
 /// Reads one word that is not all ASCII, or one sign, and returns its end.
@@ -253,7 +300,7 @@ fn around(text: &str, word: Range<usize>) -> Range<usize> {
 #[inline]
 fn place(opening: Opening, filter: &[u64]) -> (usize, u64) {
     let hash = u64::from(opening).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    ((hash >> 32) as usize & (filter.len() - 1), 1 << (hash >> 58))
+    ((hash >> 32) as usize & (filter.len() - 1), 1 << (hash >> 58) | 1 << (hash >> 52 & 63))
 }
 
 /// Marks the opening of a number: no word has this byte.
@@ -296,7 +343,10 @@ mod tests {
         ] {
             let (mut echo, mut seen) = (Echo::default(), Seen::default());
             for (kind, value) in values {
-                echo.add(kind, value);
+                echo.add(
+                    value,
+                    &Finding::new(0..value.len(), kind, "", crate::detect::Standing::Sure),
+                );
                 seen.insert(kind, value);
             }
             let (mut found, mut expected) = (Vec::new(), Vec::new());

@@ -8,9 +8,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::seek::{byte_at, byte_before, run_end, run_start};
 use super::{Finding, Standing};
 use crate::kind::Kind;
+use crate::seek::{byte_at, byte_before, run_end, run_start};
 
 /// Whether a whole value is one address.
 pub fn is_address(value: &str) -> bool {

@@ -13,6 +13,7 @@ pub fn fold_into(word: &str, out: &mut String) {
         out[start..].make_ascii_lowercase();
         return;
     }
+    out.reserve(word.len());
     for letter in word.chars() {
         match letter {
             '\0'..='\x7f' => out.push(letter.to_ascii_lowercase()),

@@ -1,15 +1,17 @@
 //! One pass over one text, and over each decoded view of it in turn.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::cursor::Cursor;
 use super::decode::{decoded_value, inline, packed};
 use super::echo::Echo;
+use super::known;
 use super::merge::merge;
 use super::precedence::{Strictness, settle};
+use super::prose::Prose;
 use super::view::View;
 use super::{Credentials, Decoded, Detector, Encoding, Field, Finding, Memory, Standing, Verdict};
-use super::{known, names};
 use crate::kind::Kind;
 
 /// How many encodings inside each other are taken off.
@@ -44,7 +46,8 @@ impl Layer<'_> {
     /// What `out` holds already is the sorted and disjoint result of earlier passes.
     pub fn scan(&self, out: &mut Vec<Finding>) -> bool {
         let earlier = out.len();
-        let settles = |verdict| self.settles(verdict);
+        let answers = Default::default();
+        let settles = |verdict: &Verdict| self.settles(verdict, &answers);
         let cursor = Cursor::new(self.fields, &settles);
         match self.pass {
             Pass::New { secrets } => self.find_new(secrets, cursor, out),
@@ -55,11 +58,16 @@ impl Layer<'_> {
     }
 
     /// A field's kind may be one that passes, or a user's own. What it holds is then still sought.
-    fn settles(&self, verdict: Verdict) -> bool {
-        let Verdict::Is(kind, rule, standing) = verdict else { return false };
-        let finding = Finding::new(0..0, kind, rule, standing);
-        self.detector.looks_for(kind)
-            && self.strictness.is_none_or(|strictness| strictness(&finding) > 0)
+    fn settles(&self, verdict: &Verdict, answers: &[OnceCell<bool>; Kind::BUILT_IN.len()]) -> bool {
+        let Verdict::Is(kind, rule, standing) = *verdict else { return false };
+        let Some(index) = Kind::BUILT_IN.iter().position(|&known| known == kind) else {
+            return false;
+        };
+        *answers[index].get_or_init(|| {
+            let finding = Finding::new(0..0, kind, rule, standing);
+            self.detector.looks_for(kind)
+                && self.strictness.is_none_or(|strictness| strictness(&finding) > 0)
+        })
     }
 
     fn find_new(&self, secrets: Option<&Credentials>, cursor: Cursor, out: &mut Vec<Finding>) {
@@ -89,25 +97,14 @@ impl Layer<'_> {
     fn find_names(&self, mut taken: Vec<Range<usize>>, out: &mut Vec<Finding>) {
         taken.sort_by_key(|range| range.start);
         let mut taken = taken.into_iter().peekable();
-        let mut from = 0;
-        let mut labels = Nameless::default();
-        let mut read_to = |skipped: Range<usize>| {
-            let stretch = self.text.as_bytes().get(from..skipped.start).unwrap_or_default();
-            let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || !byte.is_ascii();
-            if stretch.len() > 1 && !labels.has(stretch) && stretch.iter().any(is_letter) {
-                let count = out.len();
-                self.read_names(from..skipped.start, out);
-                if out.len() == count {
-                    labels.add(stretch);
-                }
-            }
-            from = from.max(skipped.end);
-        };
+        // The neural tier reads only the text as it arrived: its views would repeat most of it.
+        let model = self.detector.neural.as_deref().filter(|_| self.levels == DEEPEST);
+        let mut prose = Prose::new(self.text, model);
         let mut skip = |range: Range<usize>| {
             while let Some(taken) = taken.next_if(|taken| taken.start <= range.start) {
-                read_to(taken);
+                prose.read_to(taken, out);
             }
-            read_to(range);
+            prose.read_to(range, out);
         };
         for Field { range, verdict } in self.fields {
             // A field that is read still ends a name, so that none takes in a delimiter.
@@ -119,17 +116,6 @@ impl Layer<'_> {
             }
         }
         skip(self.text.len()..self.text.len());
-    }
-
-    /// The neural tier reads only the text as it arrived: its views would repeat most of it.
-    fn read_names(&self, within: Range<usize>, out: &mut Vec<Finding>) {
-        let earlier = out.len();
-        names::find(self.text, within.clone(), out);
-        if let (Some(model), DEEPEST) = (&self.detector.neural, self.levels) {
-            let mut found = out.split_off(earlier);
-            model.find(self.text, within, &mut found);
-            out.append(&mut found);
-        }
     }
 
     /// Adds what the views around inline encodings hold, and mends the findings that cut an escape.
@@ -233,28 +219,6 @@ impl Layer<'_> {
             }));
         });
         has_any
-    }
-}
-
-/// Recent stretches between two values that held no name. Each record repeats the same labels.
-#[derive(Default)]
-struct Nameless<'a>([&'a [u8]; 32]);
-
-impl<'a> Nameless<'a> {
-    fn has(&self, stretch: &[u8]) -> bool {
-        self.0[Self::slot(stretch)] == stretch
-    }
-
-    /// A bare word may be a name in another row, so only what ends as a label does is kept.
-    fn add(&mut self, stretch: &'a [u8]) {
-        if stretch.len() <= 96 && stretch.iter().rev().take(4).any(|byte| b":=>".contains(byte)) {
-            self.0[Self::slot(stretch)] = stretch;
-        }
-    }
-
-    fn slot(stretch: &[u8]) -> usize {
-        let sample = |at: usize| usize::from(stretch[at]);
-        (stretch.len() * 5 + sample(stretch.len() / 2) * 3 + sample(stretch.len() * 2 / 3)) % 32
     }
 }
 

@@ -18,8 +18,8 @@ mod names;
 mod neural;
 mod phone;
 mod precedence;
+mod prose;
 mod rules;
-mod seek;
 mod settings;
 mod structure;
 #[cfg(test)]

@@ -57,6 +57,9 @@ fn no_finding_cuts_an_escape() {
             "\x1b[32m«ann@example.org»\x1b[0m",
             r"\u0000«YW5uLmxlZUBleGFtcGxlLm9yZw==» \x41%20«YW5uLmxlZUBleGFtcGxlLm9yZw==»",
             r"C:\Users\«tom@example.org»\notes",
+            r"login CORP\«tom@example.org» failed",
+            r"'OK\n«ann@example.org»'",
+            r"ID\t«ann@example.org»\n",
             "q=to%3A«ann@example.org»%20x",
             r"'«o\'neil@example.ie»', '«d''arcy@example.ie»'",
             "«jos\u{c3}\u{a9}@example.org»",
@@ -271,4 +274,27 @@ proptest! {
             end = found.range.end;
         }
     }
+}
+
+#[test]
+fn a_value_is_found_at_every_offset_of_a_block() {
+    let values = [
+        "696e65732e7661726761406578616d706c652e6e6574",
+        "696e 6573 2e76 6172 6761 4065 7861 6d70 6c65 2e6e 6574",
+        "69:6e:65:73:2e:76:61:72:67:61:40:65:78:61:6d:70:6c:65:2e:6e:65:74",
+        "aW5lcy52YXJnYUBleGFtcGxlLm5ldA==",
+        "ines.varga%40example.net",
+        "+44 20 7946 0381",
+        "DE89 3704 0044 0532 0130 00",
+        "18 Larkspur Road",
+        "Marisol Okonkwo",
+    ];
+    let at_each_offset =
+        |value| (0..70).map(move |offset| format!("{}«{value}»", "\n".repeat(offset)));
+    let cases: Vec<_> = values.into_iter().flat_map(at_each_offset).collect();
+    check(
+        &Settings::default(),
+        &Context::default(),
+        &cases.iter().map(String::as_str).collect::<Vec<_>>(),
+    );
 }

@@ -1,6 +1,7 @@
 //! One pass over a JSON text, with no recursion.
 
 use super::{Error, Node, Shape};
+use crate::seek;
 
 pub fn nodes(text: &[u8], depth: usize) -> Result<Vec<Node>, Error> {
     if u32::try_from(text.len()).is_err() {
@@ -109,16 +110,11 @@ impl Parser<'_> {
 
 fn string_end(text: &[u8], mut at: usize) -> Option<usize> {
     loop {
-        let plain = memchr::memchr2(b'"', b'\\', text.get(at..)?)?;
-        // A minimum has no early exit, so it compiles to vector instructions.
-        if text[at..at + plain].iter().fold(u8::MAX, |least, &byte| least.min(byte)) < b' ' {
-            return None;
-        }
-        at += plain;
+        at = seek::find(text, at, |lanes| lanes.any_of(b"\"\\") | lanes.between(0, 0x1f));
         at += match &text[at..] {
             [b'"', ..] => return Some(at + 1),
-            [_, b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
-            [_, b'u', digits @ ..] if digits.get(..4)?.iter().all(u8::is_ascii_hexdigit) => 6,
+            [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
+            [b'\\', b'u', digits @ ..] if digits.get(..4)?.iter().all(u8::is_ascii_hexdigit) => 6,
             _ => return None,
         };
     }

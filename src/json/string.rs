@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::seek;
+
 /// `text` as a JSON string.
 pub fn quote(text: &str) -> String {
     serde_json::Value::from(text).to_string()
@@ -47,18 +49,30 @@ impl<'a> Offsets<'a> {
 }
 
 pub(super) fn unescape(raw: &str) -> Cow<'_, str> {
-    let (mut text, mut rest) = (String::new(), raw);
-    while let Some(plain) = memchr::memchr(b'\\', rest.as_bytes()) {
-        text.reserve_exact(raw.len() - text.len());
-        let (character, length) = read_escape(&rest[plain..]);
-        text.push_str(&rest[..plain]);
-        text.push(character);
-        rest = &rest[plain + length..];
+    let next_escape = |from| seek::find(raw.as_bytes(), from, |lanes| lanes.is(b'\\'));
+    let (mut from, mut at) = (0, next_escape(0));
+    if at == raw.len() {
+        return raw.into();
     }
-    if text.is_empty() { raw.into() } else { (text + rest).into() }
+    let mut text = String::with_capacity(raw.len());
+    while at < raw.len() {
+        // A copy of a fixed size needs no call, and most stretches between escapes are short.
+        let end = text.len() + at - from;
+        match raw.get(from..from + SHORT).filter(|_| at - from <= SHORT) {
+            Some(more) => text.push_str(more),
+            None => text.push_str(&raw[from..at]),
+        }
+        text.truncate(end);
+        let (character, length) = read_escape(&raw[at..]);
+        text.push(character);
+        from = at + length;
+        at = next_escape(from);
+    }
+    (text + &raw[from..]).into()
 }
 
 /// The character that the escape at the start of `raw` stands for, and the escape's length.
+#[inline]
 fn read_escape(raw: &str) -> (char, usize) {
     let unit = |at: usize| u16::from_str_radix(raw.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     match raw.as_bytes()[1] {
@@ -74,6 +88,8 @@ fn read_escape(raw: &str) -> (char, usize) {
         itself => (char::from(itself), 2),
     }
 }
+
+const SHORT: usize = 32;
 
 #[cfg(test)]
 mod tests {

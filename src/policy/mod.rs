@@ -72,7 +72,14 @@ impl Policy {
         let strictness = |finding: &Finding| self.strictness(finding, route);
         let context = Context { strictness: Some(&strictness), ..Context::default() };
         let mut findings = self.detector.scan(text, &context)?;
-        findings.retain(|finding| self.action(finding.kind, route) != Action::Pass);
+        let mut passing = Vec::new();
+        for found in &findings {
+            if !passing.contains(&found.kind) {
+                passing.push(found.kind);
+            }
+        }
+        passing.retain(|&kind| self.action(kind, route) == Action::Pass);
+        findings.retain(|found| !passing.contains(&found.kind));
         Ok(findings)
     }
 

@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use memchr::{memchr3, memchr3_iter};
-
 use super::Unit;
-use crate::detect::Encoding;
 use crate::detect::cursor::Cursor;
-use crate::detect::seek::{self, byte_at, byte_before, run_end, run_start};
 use crate::detect::view::View;
+use crate::detect::{Encoding, email};
+use crate::seek::{Block, Lanes, Sites, byte_at, byte_before, run_end, run_start};
 
 /// The stretches of a text that hold encoded characters, each with some text on either side.
 ///
@@ -16,13 +14,14 @@ use crate::detect::view::View;
 /// overlaps it by more than any value's length. Settled fields need no decoding.
 pub fn windows(text: &str, mut cursor: Cursor) -> impl Iterator<Item = Range<usize>> {
     let bytes = text.as_bytes();
-    let mut sites = Sites::new(text);
-    let mut next_site = move |from| {
-        let mut at = sites.next_from(from)?;
-        while let Some(end) = cursor.settled_to(at) {
-            at = sites.next_from(end)?;
-        }
-        Some(at)
+    let mut sites = Sites::new(bytes, may_be_sites);
+    let mut next_site = move |mut from| loop {
+        let at = sites.next_from(from)?;
+        from = match cursor.settled_to(at) {
+            Some(end) => end,
+            None if is_site(text, at) => return Some(at),
+            None => at + 1,
+        };
     };
     let mut pending = next_site(0);
     let mut resume = None;
@@ -98,64 +97,60 @@ fn is_in_windows_path(before: &[u8]) -> bool {
         && matches!(near[folder..], [b'A'..=b'Z', _, ..])
 }
 
-/// The offsets of the units that could be part of a value, or stand right against one.
-struct Sites<'a> {
-    text: &'a str,
-    /// The next site of each of the three searches, or the end of the text.
-    next: [usize; 3],
+/// The bytes that may start a unit, less the commonest that do not: `\"`, a lone `'` and `+1`.
+#[inline(always)]
+fn may_be_sites(block: &Block<4>) -> u64 {
+    let signs = block.bits(|lanes| {
+        lanes.between(b'%', b'\'') | lanes.any_of(b"\\+\x1b") | lanes.between(0xc2, 0xff)
+    });
+    if signs == 0 {
+        return 0;
+    }
+    let (quotes, pluses) =
+        (block.bits(|lanes| lanes.is(b'\'')), block.bits(|lanes| lanes.is(b'+')));
+    let escaped_quotes =
+        block.bits(|lanes| lanes.is(b'\\')) & block.bits(|lanes| lanes.is(b'"')) >> 1;
+    let attached = block.bits(Lanes::alphanumeric) << 1;
+    signs & !(escaped_quotes | quotes | pluses) | attached & (pluses | quotes & quotes >> 1)
 }
 
-impl<'a> Sites<'a> {
-    fn new(text: &'a str) -> Self {
-        let mut sites = Self { text, next: [0; 3] };
-        sites.next = [0, 1, 2].map(|search| sites.search(search, 0));
-        sites
-    }
-
-    fn next_from(&mut self, from: usize) -> Option<usize> {
-        for search in 0..3 {
-            if self.next[search] < from {
-                self.next[search] = self.search(search, from);
-            }
+/// Whether a unit starts here that could be part of a value, or stand right against one.
+fn is_site(text: &str, at: usize) -> bool {
+    let bytes = text.as_bytes();
+    let Some(unit) = unit_at(text, at) else { return false };
+    let after = byte_at(bytes, at + unit.length);
+    match (unit.meaning, unit.encoding) {
+        // An escaped quote ends a value just as a bare one does.
+        (Some('"'), Some(Encoding::Escaped)) => false,
+        (Some('\u{8}'..='\r'), Some(Encoding::Escaped)) => !follows_domain(text, at),
+        (Some('\\'), _) => matches!(after, b'u' | b'x' | b'n' | b't' | b'r' | b'\\' | b'\''),
+        (Some(' ' | '-' | '(' | ')'), None) => {
+            after.is_ascii_digit() || byte_before(bytes, at).is_ascii_digit()
         }
-        self.next.into_iter().min().filter(|&at| at < self.text.len())
+        _ => true,
     }
+}
 
-    fn search(&self, search: usize, mut from: usize) -> usize {
-        let bytes = self.text.as_bytes();
-        let is_site = |&at: &usize| self.is_site(at);
-        let found = match search {
-            0 => memchr3_iter(b'\\', b'%', b'&', &bytes[from..]).map(|at| from + at).find(is_site),
-            _ => std::iter::from_fn(|| {
-                let at = match search {
-                    1 => from + memchr3(0x1b, b'+', b'\'', &bytes[from..])?,
-                    _ => seek::non_ascii(bytes, from)?,
-                };
-                from = at + 1;
-                Some(at)
-            })
-            .find(is_site),
-        };
-        found.unwrap_or(bytes.len())
+/// Whether a backslash is that of a Windows account, `CORP\tom@example.org`: it follows a word in
+/// capitals, on a line with no other, and with no quote before it that could open a string. An
+/// address is hidden whole on either reading, which is not so for other values.
+fn follows_domain(text: &str, at: usize) -> bool {
+    let bytes = text.as_bytes();
+    let is_plain = |byte: u8| !b"\n\\\"'`".contains(&byte);
+    let before = &bytes[at.saturating_sub(LONGEST_WORD)..at];
+    let word = &before[run_start(before, before.len(), |byte| byte.is_ascii_alphanumeric())..];
+    let is_domain =
+        word.len() > 1 && word[0].is_ascii_uppercase() && !word.iter().any(u8::is_ascii_lowercase);
+    if !is_domain {
+        return false;
     }
-
-    fn is_site(&self, at: usize) -> bool {
-        let bytes = self.text.as_bytes();
-        if !MAY_START[usize::from(bytes[at])] {
-            return false;
-        }
-        let Some(unit) = unit_at(self.text, at) else { return false };
-        let after = byte_at(bytes, at + unit.length);
-        match (unit.meaning, unit.encoding) {
-            // An escaped quote ends a value just as a bare one does.
-            (Some('"'), Some(Encoding::Escaped)) => false,
-            (Some('\\'), _) => matches!(after, b'u' | b'x' | b'n' | b't' | b'r' | b'\\' | b'\''),
-            (Some(' ' | '-' | '(' | ')'), None) => {
-                after.is_ascii_digit() || byte_before(bytes, at).is_ascii_digit()
-            }
-            _ => true,
-        }
-    }
+    let start = at - before.len() + run_start(before, before.len(), is_plain);
+    let after = &bytes[at + 1..bytes.len().min(at + LONGEST_WORD)];
+    let local_end = run_end(after, 0, |byte| byte.is_ascii_lowercase() || b".-_".contains(&byte));
+    matches!(byte_before(bytes, start), 0 | b'\n')
+        && byte_at(after, local_end) == b'@'
+        && email::around(text, at + 1 + local_end).is_some_and(|found| found.range.start == at + 1)
+        && after.iter().find(|byte| b"\n\\".contains(byte)) != Some(&b'\\')
 }
 
 /// The start of the word that an offset lies in, so that a window cuts no value or escape.

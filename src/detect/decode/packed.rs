@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use crate::detect::Encoding;
 use crate::detect::cursor::Cursor;
-use crate::detect::seek::{self, byte_at, run_end, run_start};
+use crate::seek::{self, Block, Hits, Lanes, Sites, byte_at, run_end, run_start};
 
 /// Text that was unpacked from a run, and the way back to the characters that spell it.
 pub struct Unpacked<'a> {
@@ -36,28 +36,60 @@ impl Unpacked<'_> {
 pub fn unpack(text: &str, cursor: Cursor, mut scan: impl FnMut(&Unpacked)) {
     let bytes = text.as_bytes();
     let mut buffer = Vec::new();
-    let (mut from, mut fields) = (0, cursor);
-    while let Some(hump) = seek::hump(bytes, from) {
+    let (mut from, mut fields, mut sites) = (0, cursor, Sites::new(bytes, humps));
+    while let Some(hump) = sites.next_from(from) {
         from = fields.settled_to(hump).unwrap_or_else(|| {
             let run = Run::new(bytes, base64_around(bytes, hump), &BASE64);
-            if looks_like_base64(&bytes[run.range.clone()]) {
+            if !run.is_plain_word() && looks_like_base64(&bytes[run.range.clone()]) {
                 run.unpack(&mut buffer, &mut scan);
             }
             run.range.end
         });
     }
-    // Any run that is long enough covers five bytes that start at a multiple of eight.
-    let (mut from, mut fields) = (0, cursor);
-    while let Some(probe) = bytes.get(from..).and_then(probe_hex).map(|probe| from + probe) {
-        let end = fields.settled_to(probe).unwrap_or_else(|| {
-            let run = Run::new(bytes, hex_around(bytes, probe), &HEX);
+    let (mut from, mut fields, mut sites) = (0, cursor, Sites::new(bytes, hex_starts));
+    while let Some(start) = sites.next_from(from) {
+        from = fields.settled_to(start).unwrap_or_else(|| {
+            let run = Run::new(bytes, hex_around(bytes, start), &HEX);
             if looks_like_hex(&bytes[run.range.clone()]) {
                 run.unpack(&mut buffer, &mut scan);
             }
             run.range.end
         });
-        from = end.max(probe + 1).next_multiple_of(8);
     }
+}
+
+/// The capitals that follow a small letter or a digit.
+#[inline(always)]
+fn humps(block: &Block<4>) -> u64 {
+    block.bits(|lanes| lanes.small() | lanes.digit()) << 1 & block.bits(Lanes::capital)
+}
+
+/// Where twelve hex digits start, or twelve bytes of groups of two or four with a sign after each.
+#[inline(always)]
+fn hex_starts(block: &Block<4>) -> u64 {
+    let ones = block.bits(hex_digit);
+    let twos = ones & ones >> 1;
+    // Each of the three has digits at these places.
+    if twos & ones >> 3 & ones >> 6 & ones >> 7 & ones >> 10 == 0 {
+        return 0;
+    }
+    let signs = block.bits(|lanes| lanes.any_of(b" :-"));
+    let fours = twos & twos >> 2;
+    let (pairs, quads) = (twos & signs >> 2, fours & signs >> 4);
+    let solid = fours & fours >> 4 & fours >> 8;
+    let in_pairs = pairs & pairs >> 3 & pairs >> 6 & pairs >> 9;
+    let in_quads = quads & quads >> 5 & twos >> 10;
+    (solid | in_pairs | in_quads) & !(ones << 1)
+}
+
+#[inline(always)]
+fn hex_digit(lanes: Lanes) -> Hits {
+    lanes.digit() | lanes.folded().between(b'a', b'f')
+}
+
+#[inline(always)]
+fn base64_digit(lanes: Lanes) -> Hits {
+    lanes.alphanumeric() | lanes.any_of(b"+/-_")
 }
 
 struct Run<'a> {
@@ -105,6 +137,18 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Whether a short run of base64 digits holds noise, as most words in camel case do.
+    fn is_plain_word(&self) -> bool {
+        let run = &self.bytes[self.range.clone()];
+        let is_noisy = |group: &[u8; 4]| {
+            let digits = group.map(|byte| BASE64.values[usize::from(byte)]);
+            let bits = digits.iter().fold(0, |bits, &digit| bits << 6 | u32::from(digit));
+            let [_, a, b, c] = bits.to_be_bytes();
+            NOISE[usize::from(a)] | NOISE[usize::from(b)] | NOISE[usize::from(c)]
+        };
+        run.len() < 16 && !run.contains(&b'\\') && run.as_chunks().0.iter().any(is_noisy)
+    }
+
     /// The offset and the value of each digit from an offset on.
     fn digits(&self, from: usize) -> impl Iterator<Item = (usize, u8)> {
         (from..self.range.end).filter_map(|at| {
@@ -135,14 +179,14 @@ fn readable(bytes: &[u8]) -> impl Iterator<Item = (usize, &str)> {
 
 /// Whether a byte is in no text: a control character but white space and escape, or never in UTF-8.
 fn is_noise(byte: u8) -> bool {
-    matches!(byte, 0..=8 | 0xb | 0xc | 0xe..=0x1a | 0x1c..=0x1f | 0x7f | 0xc0 | 0xc1 | 0xf5..)
+    NOISE[usize::from(byte)]
 }
 
 /// The run of base64 around an offset, with the lines that it is wrapped over.
 fn base64_around(bytes: &[u8], at: usize) -> Range<usize> {
     let is_digit = |byte| BASE64.has(byte);
-    let mut start = run_start(bytes, at, is_digit);
-    let (mut line, mut end) = (start, run_end(bytes, at, is_digit));
+    let mut start = seek::skip_back(bytes, 0..at, base64_digit);
+    let (mut line, mut end) = (start, seek::skip(bytes, at, base64_digit));
     if start > 0 && bytes[start - 1] == b'\\' && b"nrt".contains(&bytes[start]) {
         start += 1;
     }
@@ -159,7 +203,7 @@ fn base64_around(bytes: &[u8], at: usize) -> Range<usize> {
             break;
         }
         line = if bytes[next] == b'/' && next == end + 1 { line } else { next };
-        end = run_end(bytes, next, is_digit);
+        end = seek::skip(bytes, next, base64_digit);
     }
     start..end
 }
@@ -176,21 +220,10 @@ fn looks_like_base64(run: &[u8]) -> bool {
     }
 }
 
-fn probe_hex(bytes: &[u8]) -> Option<usize> {
-    let class = |byte: u8| HEX_CLASSES[usize::from(byte)];
-    let is_hit = |chunk: &[u8]| match *chunk {
-        // Three digits and two separators at least, as in `d 61 `.
-        [a, b, c, d, e, ..] => class(a) + class(b) + class(c) + class(d) + class(e) >= 13,
-        _ => false,
-    };
-    bytes.chunks(8).position(is_hit).map(|index| index * 8)
-}
-
 /// The run of hex around an offset: solid, or in groups as `<Buffer 61 6e>` and `xxd` print it.
 fn hex_around(bytes: &[u8], at: usize) -> Range<usize> {
     let is_digit = |byte| HEX.has(byte);
-    let at = at + usize::from(!is_digit(bytes[at]));
-    let (mut start, mut end) = (run_start(bytes, at, is_digit), run_end(bytes, at, is_digit));
+    let (mut start, mut end) = (at, seek::skip(bytes, at, hex_digit));
     let size = end - start;
     let is_separator = |byte| b" :-".contains(&byte);
     if size == 2 || size == 4 {
@@ -220,9 +253,10 @@ fn hex_around(bytes: &[u8], at: usize) -> Range<usize> {
 /// Letters are 41 to 7a in hex, so text has a 4 to 7 in most pairs; or a 3, for digits; or an e, in
 /// every third pair of Chinese.
 fn looks_like_hex(run: &[u8]) -> bool {
-    let telling =
-        run.iter().filter(|byte| matches!(byte, b'3'..=b'7' | b'e' | b'E' | b'd' | b'D')).count();
-    run.len() >= 12 && (run.len() > 128 || telling * 4 >= run.len())
+    let telling = || {
+        run.iter().filter(|byte| matches!(byte, b'3'..=b'7' | b'e' | b'E' | b'd' | b'D')).count()
+    };
+    run.len() >= 12 && (run.len() > 128 || telling() * 4 >= run.len())
 }
 
 struct Alphabet {
@@ -259,19 +293,13 @@ static BASE64: Alphabet = Alphabet::new(
 );
 static HEX: Alphabet = Alphabet::new(Encoding::Hex, 2, b"0123456789abcdef", b"0123456789ABCDEF");
 
-/// Three for a hex digit and two for a separator, to be summed over a probe.
-static HEX_CLASSES: [u8; 256] = {
-    let mut classes = [0; 256];
-    let mut byte = 0;
+static NOISE: [bool; 256] = {
+    let (mut noise, mut byte) = ([false; 256], 0);
     while byte < 256 {
-        classes[byte] = match byte as u8 {
-            b' ' | b':' | b'-' => 2,
-            digit if digit.is_ascii_hexdigit() => 3,
-            _ => 0,
-        };
+        noise[byte] = matches!(byte, 0..=8 | 0xb | 0xc | 0xe..=0x1a | 0x1c..=0x1f | 0x7f | 0xc0 | 0xc1 | 0xf5..);
         byte += 1;
     }
-    classes
+    noise
 };
 
 const NO_DIGIT: u8 = u8::MAX;

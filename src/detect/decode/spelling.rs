@@ -8,13 +8,23 @@ use std::ops::Range;
 
 use super::Unit;
 use super::inline::is_in_query;
-use crate::detect::seek::{byte_before, run_start};
 use crate::detect::view::View;
 use crate::detect::{Decoded, Encoding};
 use crate::kind::Kind;
+use crate::seek::{self, Lanes, byte_at, byte_before, run_start};
 
 /// The value that a range of a text spells, if that is not the text as it stands.
+#[inline]
 pub fn decoded_value(text: &str, range: Range<usize>, kind: Kind) -> Option<Decoded> {
+    // The plus of a telephone number is no space.
+    let bytes = text.as_bytes();
+    let from = range.start + usize::from(byte_at(bytes, range.start) == b'+');
+    let is_sign =
+        |lanes: Lanes| lanes.between(b'%', b'\'') | lanes.any_of(b"\\\"+\x1b") | lanes.non_ascii();
+    seek::has(bytes, from..range.end, is_sign).then(|| decode(text, range, kind))?
+}
+
+fn decode(text: &str, range: Range<usize>, kind: Kind) -> Option<Decoded> {
     let raw = &text[range.clone()];
     let signs = raw.bytes().fold(0, |signs, byte| signs | SIGNS[usize::from(byte)]);
     if signs == 0 {
@@ -73,7 +83,12 @@ struct Reading<'a> {
 
 impl Reading<'_> {
     fn take_off(&mut self, unit_at: impl Fn(&str, usize) -> Option<Unit>) {
-        let units = (0..self.value.len()).filter_map(|at| Some((at, unit_at(&self.value, at)?)));
+        let signs = self
+            .value
+            .bytes()
+            .enumerate()
+            .filter(|&(_, byte)| SIGNS[usize::from(byte)] != 0 || byte == b'`');
+        let units = signs.filter_map(|(at, _)| Some((at, unit_at(&self.value, at)?)));
         if let Some(view) = View::new(&self.value, units) {
             self.encoding = self.encoding.or(view.encoding(0..self.value.len()));
             self.value = view.text().to_owned().into();

@@ -3,7 +3,7 @@
 use unicode_normalization::char::compose;
 
 use crate::detect::Encoding;
-use crate::detect::seek::{byte_at, run_end};
+use crate::seek::{byte_at, run_end};
 
 /// A stretch of raw text that stands for one character, or for none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

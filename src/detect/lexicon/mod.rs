@@ -3,7 +3,7 @@
 
 pub mod table;
 
-use self::table::Table;
+use self::table::{Aligned, Table};
 
 /// What the lists say of one word, or of a place or product of several (`santa clara`).
 ///
@@ -60,6 +60,7 @@ pub fn lookup(folded: &str) -> Entry {
 }
 
 /// [`lookup`], for a caller that needs the [`table::hash`] too.
+#[inline(always)]
 pub fn lookup_hash(hash: u64) -> Entry {
     let [
         given,
@@ -96,6 +97,15 @@ impl Entry {
         self.given.max(self.surname)
     }
 
+    /// Whether it is so much more a name than anything else that it may be one in lower case too.
+    #[inline]
+    pub fn is_name_in_any_case(self) -> bool {
+        let other = self.other();
+        (self.given.max(self.surname.saturating_sub(2)) > other + 2)
+            & (other <= 6)
+            & (self.term == 0)
+    }
+
     /// The strength as anything but a person's name.
     pub fn other(self) -> u8 {
         let calendar = if self.role == Role::Calendar { 12 } else { 0 };
@@ -103,7 +113,8 @@ impl Entry {
     }
 }
 
-static WORDS: Table<11> = Table::new(include_bytes!("../../../rules/names/words.bin"));
+static WORDS: Table<11> =
+    Table::new(&const { Aligned::new(*include_bytes!("../../../rules/names/words.bin")) }.bytes);
 
 const ROLES: [Role; 14] = [
     Role::None,

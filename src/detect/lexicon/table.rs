@@ -7,10 +7,26 @@
 //!
 //! Layout: [`MAGIC`], the count of buckets as a `u32`, the buckets, the records. Little-endian.
 
+use wide::bytemuck::cast;
+use wide::u16x8;
+
 /// Names the format and its version.
 pub const MAGIC: [u8; 4] = *b"lex1";
 /// Words in a bucket.
 pub const SLOTS: usize = 8;
+
+/// The bytes of a table, placed so that no bucket lies across two lines of the processor's cache.
+#[repr(C, align(32))]
+pub struct Aligned<const SIZE: usize> {
+    padding: [u8; 24],
+    pub bytes: [u8; SIZE],
+}
+
+impl<const SIZE: usize> Aligned<SIZE> {
+    pub const fn new(bytes: [u8; SIZE]) -> Self {
+        Self { padding: [0; 24], bytes }
+    }
+}
 
 /// Words to records of `WIDTH` bytes.
 pub struct Table<const WIDTH: usize> {
@@ -29,29 +45,27 @@ impl<const WIDTH: usize> Table<WIDTH> {
     }
 
     /// The record of the word with this [`hash`]: all zeros if there is none.
+    #[inline]
     pub fn record(&self, hash: u64) -> [u8; WIDTH] {
-        const LANES: u128 = u128::MAX / 0xffff;
-        let (home, fingerprint) = locate(hash, self.buckets.len());
-        for bucket in self.buckets[home..].iter().chain(&self.buckets[..home]) {
-            let (halves, _) = bucket.as_chunks::<{ 2 * SLOTS }>();
-            let fingerprints = u128::from_le_bytes(halves[0]);
-            // The lowest lane that is flagged is the first that is equal.
-            let unlike = fingerprints ^ (LANES * u128::from(fingerprint));
-            let equal = unlike.wrapping_sub(LANES) & !unlike & (LANES << 15);
-            if equal != 0 {
-                let slot = equal.trailing_zeros() as usize / 16;
-                let number = u16::from_le_bytes(halves[1].as_chunks().0[slot]);
-                return self.records[usize::from(number)];
+        let (mut at, fingerprint) = locate(hash, self.buckets.len());
+        // The packer leaves slots empty, so the search ends.
+        loop {
+            let [fingerprints, numbers]: [[u16; SLOTS]; 2] = cast(self.buckets[at]);
+            let equal = u16x8::from_array(fingerprints).simd_eq(u16x8::splat(fingerprint.to_le()));
+            if let Some(&number) = numbers.get(equal.to_bitmask().trailing_zeros() as usize) {
+                return self.records[usize::from(u16::from_le(number))];
             }
-            if fingerprints >> (16 * (SLOTS - 1)) == 0 {
+            if fingerprints[SLOTS - 1] == 0 {
                 break;
             }
+            at = if at + 1 == self.buckets.len() { 0 } else { at + 1 };
         }
         [0; WIDTH]
     }
 }
 
 /// The hash of a folded word. ASCII letters hash alike in both cases, so they need no folding.
+#[inline]
 pub fn hash(word: &[u8]) -> u64 {
     const HIGH_BITS: u64 = 0x8080_8080_8080_8080;
     let absorb = |state, bytes: u64| mix(state ^ (bytes | (!bytes & HIGH_BITS) >> 2));
@@ -69,12 +83,14 @@ pub fn hash(word: &[u8]) -> u64 {
 }
 
 /// Spreads every bit of `value` over the result.
+#[inline]
 pub fn mix(value: u64) -> u64 {
     let product = u128::from(value) * 0x9e37_79b9_7f4a_7c15;
     product as u64 ^ (product >> 64) as u64
 }
 
 /// The first bucket to look in, and the fingerprint, which is never the 0 of an empty slot.
+#[inline]
 pub fn locate(hash: u64, buckets: usize) -> (usize, u16) {
     ((((hash >> 32) * buckets as u64) >> 32) as usize, (hash as u16).max(1))
 }

@@ -5,15 +5,21 @@ use unicode_normalization::char::is_combining_mark;
 use super::chinese;
 use crate::detect::fold::fold_into;
 use crate::detect::lexicon::{Entry, Role, lookup};
+use crate::seek::{self, Lanes};
 
 /// From 0 to 1. Full names come above 0.8, common names alone above 0.6, words that are as often
 /// something else near 0.5, unlisted words near 0.3, and ordinary words and products below 0.2.
 pub fn likeness(value: &str) -> f32 {
     let value = value.trim();
-    let is_allowed = |c: char| {
-        c.is_alphabetic() || " .,'-’·・•\u{a0}\u{3000}".contains(c) || is_combining_mark(c)
+    let is_plain = |l: Lanes| l.letter() | l.between(b',', b'.') | l.any_of(b" '");
+    let is_allowed = |c: char| match c {
+        'a'..='z' | 'A'..='Z' | ' ' | '.' | ',' | '\'' | '-' => true,
+        '’' | '·' | '・' | '•' | '\u{a0}' | '\u{3000}' => true,
+        _ => c.is_alphabetic() || is_combining_mark(c),
     };
-    if value.len() > LONGEST || !value.chars().all(is_allowed) {
+    if value.len() > LONGEST
+        || !value[seek::skip(value.as_bytes(), 0, is_plain)..].chars().all(is_allowed)
+    {
         return 0.0;
     }
     let odds = chinese::odds(value).or_else(|| korean(value)).or_else(|| odds(value));
@@ -33,10 +39,13 @@ fn korean(value: &str) -> Option<f32> {
 /// The log odds, or nothing if the value cannot be a name.
 fn odds(value: &str) -> Option<f32> {
     let mut folded = String::new();
-    if !value.is_ascii() {
-        fold_into(value, &mut folded);
-    }
-    let plain = if value.is_ascii() { value } else { &folded };
+    let plain = match value.is_ascii() {
+        true => value,
+        false => {
+            fold_into(value, &mut folded);
+            &folded
+        }
+    };
 
     let mut words = [Entry::default(); MOST_WORDS];
     let (mut count, mut marks) = (0, 0.0_f32);
@@ -98,7 +107,12 @@ fn weight(entry: Entry) -> f32 {
 /// A hyphenated word that is not listed whole is as much a name as its parts on average.
 fn compound(word: &str) -> Entry {
     let whole = lookup(word);
-    let Some((left, right)) = word.split_once('-').filter(|_| whole == Entry::default()) else {
+    let Some((left, right)) = word
+        .bytes()
+        .position(|byte| byte == b'-')
+        .filter(|_| whole == Entry::default())
+        .map(|at| (&word[..at], &word[at + 1..]))
+    else {
         return whole;
     };
     let (left, right) = (lookup(left), compound(right));

@@ -9,6 +9,7 @@ mod features;
 mod likeness;
 mod model;
 mod passage;
+mod starts;
 mod tagger;
 #[cfg(test)]
 mod tests;
@@ -20,14 +21,16 @@ use std::ops::Range;
 pub use self::chinese::is_han;
 use self::features::Reason;
 pub use self::likeness::likeness;
+pub use self::starts::Starts;
 use self::tagger::Name;
 use super::finding::{Finding, Standing};
 use crate::kind::Kind;
 
 /// Adds the names that lie `within` a text, in no order. The text outside is read as context.
-pub fn find(text: &str, within: Range<usize>, out: &mut Vec<Finding>) {
+pub fn find(starts: &mut Starts, within: Range<usize>, out: &mut Vec<Finding>) {
+    let text = starts.text;
     let judge = |_, features: &_| model::odds(features);
-    tagger::tag(text, within.clone(), judge, |name| {
+    tagger::tag(starts, within.clone(), judge, |name| {
         if is_likelier_a_word(&name) || describes_a_package(text, &name.range) {
             return;
         }

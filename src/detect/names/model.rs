@@ -3,7 +3,11 @@
 //! Layout of `model.bin`: [`MAGIC`], the output's bias and [`WIDTH`] weights as little-endian
 //! `f32`, then [`ROWS`] rows of [`WIDTH`] signed bytes.
 
+use wide::bytemuck::cast;
+use wide::i16x8;
+
 use super::features::{Features, ROWS};
+use crate::detect::lexicon::table::Aligned;
 
 /// Names the format and its version.
 pub const MAGIC: [u8; 4] = *b"net1";
@@ -14,21 +18,28 @@ pub const WIDTH: usize = 32;
 pub fn odds(features: &Features) -> f32 {
     let (head, rows) = MODEL.split_at(HEAD);
     let (rows, _) = rows.as_chunks::<WIDTH>();
-    let mut sums = [0_i16; WIDTH];
+    // Each two weights are loaded as one number, and parted by shifts.
+    let (mut evens, mut odds) = ([i16x8::ZERO; WIDTH / 16], [i16x8::ZERO; WIDTH / 16]);
     for &row in features {
-        for (sum, &weight) in sums.iter_mut().zip(&rows[usize::from(row) % ROWS]) {
-            *sum += i16::from(weight.cast_signed());
+        for (index, weights) in rows[usize::from(row) % ROWS].as_chunks::<16>().0.iter().enumerate()
+        {
+            let pairs = i16x8::from_array(cast::<_, [i16; 8]>(*weights).map(i16::from_le));
+            evens[index] += (pairs << 8_u32) >> 8_u32;
+            odds[index] += pairs >> 8_u32;
         }
     }
+    let [evens, odds] = [evens, odds].map(cast::<_, [i16; WIDTH / 2]>);
+    let sums = evens.into_iter().zip(odds).flat_map(|(even, odd)| [even, odd]);
     let mut output = head.as_chunks::<4>().0[1..].iter().map(|&bytes| f32::from_le_bytes(bytes));
     let bias = output.next().unwrap_or_default();
-    sums.iter().zip(output).map(|(&sum, weight)| f32::from(sum.max(0)) * weight).sum::<f32>() + bias
+    sums.zip(output).map(|(sum, weight)| f32::from(sum.max(0)) * weight).sum::<f32>() + bias
 }
 
 const HEAD: usize = MAGIC.len() + 4 * (1 + WIDTH);
 
 static MODEL: &[u8; HEAD + ROWS * WIDTH] = {
-    let bytes = include_bytes!("../../../rules/names/model.bin");
+    // Its head is a table's and some whole rows long, so each row lies in one line of the cache.
+    let bytes = &const { Aligned::new(*include_bytes!("../../../rules/names/model.bin")) }.bytes;
     assert!(matches!(bytes.first_chunk(), Some(&MAGIC)), "the model is of another format");
     bytes
 };

@@ -55,6 +55,7 @@ impl<'a> Passage<'a> {
 
     fn restart(&mut self, offset: usize) {
         self.words.clear();
+        self.words.reserve(8 * REACH);
         self.words.resize(REACH, Default::default());
         let start = self.text.ceil_char_boundary(offset.saturating_sub(LOOK_BACK));
         // Starting inside a word would make another word of its end.

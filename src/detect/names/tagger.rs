@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use super::features::{Features, Reason, features, is_joined};
 use super::passage::{Passage, REACH};
-use super::word::{Between, Shape, Word, is_word_byte};
+use super::starts::Starts;
+use super::word::{Between, Shape, Word};
 use crate::detect::lexicon::Role;
 
 /// A name, and how it was found.
@@ -28,10 +29,16 @@ pub trait Judge: FnMut(Range<usize>, &Features) -> f32 {}
 impl<F: FnMut(Range<usize>, &Features) -> f32> Judge for F {}
 
 /// Finds the names that lie `within` a text, in order. The text outside is read as context.
-pub fn tag(text: &str, within: Range<usize>, judge: impl Judge, mut found: impl FnMut(Name)) {
+pub fn tag(
+    starts: &mut Starts,
+    within: Range<usize>,
+    judge: impl Judge,
+    mut found: impl FnMut(Name),
+) {
+    let text = starts.text;
     let mut tagger = Tagger { passage: Passage::new(text), within: within.clone(), judge };
     let mut at = within.start;
-    while let Some(word) = next_free_word(text, at, within.end) {
+    while let Some(word) = starts.word(at..within.end) {
         at = word.end;
         let (is_candidate, cued) = (is_candidate(text, &word), words_cued(text, &word));
         if !is_candidate && cued == 0 {
@@ -152,30 +159,6 @@ impl<J: Judge> Tagger<'_, J> {
     }
 }
 
-/// The next word that is not plainly a piece of an identifier, a path or an address.
-fn next_free_word(text: &str, mut at: usize, limit: usize) -> Option<Word> {
-    let bytes = text.as_bytes();
-    loop {
-        at += bytes.get(at..limit)?.iter().position(|&byte| is_word_byte(byte))?;
-        let before = at.checked_sub(1).map_or(b' ', |before| bytes[before]);
-        let is_free = match bytes[at] {
-            b'a'..=b'z' => matches!(before, b' ' | b'\n' | b'\t' | b'(' | b'@' | b'\'' | 0x80..),
-            b'A'..=b'Z' => !matches!(before, b'\\' | b'$' | b'%' | b'#'),
-            0x80.. => return Word::next(text, at, limit),
-            _ => false,
-        };
-        if is_free {
-            return Some(Word::at(text, at));
-        }
-        at += bytes[at..limit].iter().position(|&byte| !is_word_byte(byte) || byte >= 0x80)?;
-        if bytes[at] >= 0x80
-            && let Some(rest) = Word::next(text, at, at + 1)
-        {
-            at = rest.end;
-        }
-    }
-}
-
 fn is_candidate(text: &str, word: &Word) -> bool {
     let entry = word.entry;
     let (name, other) = (entry.name(), entry.other());
@@ -189,9 +172,7 @@ fn is_candidate(text: &str, word: &Word) -> bool {
         Shape::Camel => name > 0 && word.len() > 3,
         Shape::Upper => word.len() > 2 && name > other + 2,
         Shape::Lower => {
-            entry.given.max(entry.surname.saturating_sub(2)) > other + 2
-                && other <= 6
-                && entry.term == 0
+            entry.is_name_in_any_case()
                 && word.len() > 2
                 && !matches!(
                     after,
@@ -209,6 +190,7 @@ fn is_called_or_dotted(after: &[u8]) -> bool {
 }
 
 /// How many of the words after this one are asked about even if they look ordinary.
+#[inline]
 fn words_cued(text: &str, word: &Word) -> usize {
     match word.entry.role {
         Role::Greeting | Role::Closing => 1,

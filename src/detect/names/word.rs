@@ -10,6 +10,7 @@ use unicode_normalization::char::is_combining_mark;
 use crate::detect::fold::fold_into;
 use crate::detect::lexicon::table::{hash, mix};
 use crate::detect::lexicon::{Entry, lookup_hash};
+use crate::seek::{self, Hits, Lanes, byte_at};
 
 /// A run of letters, digits and underscores, with what the lexicon says of it.
 #[derive(Clone, Copy, Default)]
@@ -70,31 +71,38 @@ pub enum Between {
 
 impl Word {
     /// The first word that starts at `from` or after it, and before `limit`.
+    #[inline]
     pub fn next(text: &str, from: usize, limit: usize) -> Option<Self> {
         let bytes = text.as_bytes();
         let mut start = from;
         while start < limit {
-            match CLASSES[usize::from(bytes[start])] {
-                0 => start += 1,
-                WIDE => match text[start..].chars().next()? {
-                    letter if is_letter(letter) => break,
-                    other => start += other.len_utf8(),
-                },
-                _ => break,
+            start = seek::find_within(bytes, start..limit, |l| word_part(l) | l.non_ascii());
+            match text[start..].chars().next().filter(|_| start < limit)? {
+                other if !other.is_ascii() && !is_letter(other) => start += other.len_utf8(),
+                _ => return Some(Self::at(text, start)),
             }
         }
-        (start < limit).then(|| Self::at(text, start))
+        None
     }
 
     /// The word that starts at `start`.
+    #[inline]
     pub fn at(text: &str, start: usize) -> Self {
         let bytes = text.as_bytes();
         let first = CLASSES[usize::from(bytes[start])];
         let (mut end, mut rest) = (start + 1, 0);
-        while let Some(class @ 1..WIDE) = bytes.get(end).map(|&byte| CLASSES[usize::from(byte)]) {
-            (end, rest) = (end + 1, rest | class);
+        loop {
+            let lanes = Lanes::at(bytes, end);
+            let length = word_part(lanes).bits().trailing_ones() as usize;
+            let has = |hits: Hits| u8::from(hits.bits() & ((1 << length) - 1) != 0);
+            rest |= (LOWER * has(lanes.small())) | (UPPER * has(lanes.capital()));
+            rest |= (DIGIT * has(lanes.digit())) | (UNDERSCORE * has(lanes.is(b'_')));
+            end += length;
+            if length < Lanes::WIDTH {
+                break;
+            }
         }
-        if first == WIDE || text[end..].starts_with(|c: char| !c.is_ascii() && is_letter(c)) {
+        if first == WIDE || !byte_at(bytes, end).is_ascii() && text[end..].starts_with(is_letter) {
             return Self::beyond_ascii(text, start);
         }
         Self::new(start..end, shape(first, rest), || hash(&bytes[start..end]))
@@ -126,6 +134,7 @@ impl Word {
         })
     }
 
+    #[inline(always)]
     fn new(range: Range<usize>, shape: Shape, id: impl FnOnce() -> u64) -> Self {
         let word = Self { start: range.start, end: range.end, shape, ..Self::default() };
         if matches!(shape, Shape::Number | Shape::Code | Shape::Uncased) {
@@ -144,38 +153,50 @@ impl Gap {
             "'" | "’" | "´" => return Self { class: Between::Tight, id: 3 },
             "." | ". " | ".\u{a0}" | ".-" => Between::Dot,
             ", " => Between::Comma,
-            _ if text.contains('\n') => Between::Line,
-            _ if text.bytes().all(|byte| matches!(byte, b' ' | b'\t')) => Between::Wide,
-            _ if text.bytes().any(|byte| b"={}[]<>|/\\$%^`".contains(&byte)) => Between::Symbol,
-            _ => Between::Pause,
+            _ => Between::Wide,
         };
         // Runs of one character count once, and only the ends of a long gap count at all.
         let (mut head, mut tail, mut last) = (0_u64, 0_u32, 0);
-        for byte in text.bytes().filter(|&byte| byte != b'\r') {
-            let is_indent = last == b'\n' && byte == b' ';
-            if byte != last && !is_indent {
+        let (mut is_line, mut is_symbol, mut is_pause) = (false, false, false);
+        for byte in text.bytes() {
+            if byte == last || last == b'\n' && byte == b' ' {
+                continue;
+            }
+            is_line |= byte == b'\n';
+            is_symbol |=
+                matches!(byte, b'$' | b'%' | b'/' | b'<'..=b'>' | b'['..=b'^' | b'`' | b'{'..=b'}');
+            is_pause |= byte != b' ' && byte != b'\t';
+            if byte != b'\r' {
                 head = if head >> 16 == 0 { head << 8 | u64::from(byte) } else { head };
                 (tail, last) = (tail << 8 | u32::from(byte), byte);
             }
         }
+        let class = match class {
+            Between::Wide if is_line => Between::Line,
+            Between::Wide if is_symbol => Between::Symbol,
+            Between::Wide if is_pause || text.starts_with('\0') => Between::Pause,
+            class => class,
+        };
         Self { class, id: mix(head << 32 | u64::from(tail & 0xffff)) }
     }
 }
 
-/// Whether a byte is part of a word, or of a character beyond ASCII.
-pub fn is_word_byte(byte: u8) -> bool {
-    CLASSES[usize::from(byte)] != 0
+/// The ASCII bytes that words are made of.
+#[inline(always)]
+pub fn word_part(lanes: Lanes) -> Hits {
+    lanes.alphanumeric() | lanes.is(b'_')
 }
 
 /// Chinese and Japanese are left out: they touch the words of other scripts with no space between.
 fn is_letter(letter: char) -> bool {
     match letter {
-        '\0'..='\x7f' => is_word_byte(letter as u8),
+        '\0'..='\x7f' => CLASSES[letter as usize] != 0,
         '\u{2000}'..='\u{abff}' => false,
         _ => letter.is_alphabetic() || is_combining_mark(letter),
     }
 }
 
+#[inline]
 fn shape(first: u8, rest: u8) -> Shape {
     const BOTH: u8 = LOWER | UPPER;
     match (first, rest) {

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashMapExt};
 use serde::Deserialize;
 
 use crate::detect::fold::fold_into;
+use crate::seek::{self, byte_before};
 
 /// How plainly the text announces a telephone number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -115,7 +116,14 @@ fn is_code(before_word: &str, from_word: &str) -> bool {
 
 /// The last word of a text, and what precedes it. `homePhone` is two words.
 fn last_word(text: &str) -> Option<(&str, &str)> {
-    let text = text.trim_end_matches(|letter: char| !letter.is_alphanumeric());
+    let bytes = text.as_bytes();
+    let end = seek::skip_back(bytes, 0..bytes.len(), |l| !(l.alphanumeric() | l.non_ascii()));
+    let start = seek::skip_back(bytes, 0..end, |lanes| lanes.small() | lanes.digit());
+    let before = byte_before(bytes, start);
+    if start < end && before.is_ascii() && !before.is_ascii_uppercase() {
+        return Some((&text[start..end], &text[..start]));
+    }
+    let text = text[..end].trim_end_matches(|letter: char| !letter.is_alphanumeric());
     let mut letters = text.char_indices().rev();
     let (mut start, mut next) = letters.next()?;
     for (at, letter) in letters {
@@ -133,6 +141,9 @@ struct Vocabulary(HashMap<Box<[u8]>, u16>);
 
 impl Vocabulary {
     fn roles(&self, word: &str) -> u16 {
+        if word.starts_with(|first: char| first.is_ascii_digit()) {
+            return 0;
+        }
         let mut small = [0; LONGEST_WORD];
         let Some(small) = small.get_mut(..word.len()) else { return 0 };
         if word.is_ascii() {

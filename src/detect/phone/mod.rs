@@ -14,9 +14,9 @@ use self::cue::Cue;
 use self::number::Number;
 pub use self::plan::Plan;
 use super::decode::narrow;
-use super::seek::{self, byte_at, run_end};
 use super::{Finding, Standing, Verdict};
 use crate::kind::Kind;
+use crate::seek::{self, Lanes, byte_at, run_end};
 
 /// Whether a whole value could be a telephone number of some region.
 pub fn is_plausible(value: &str) -> bool {
@@ -310,7 +310,8 @@ fn national<'a>(digits: &'a [u8], plan: &Plan) -> Option<&'a [u8]> {
 
 /// The number and the extension that make up the whole of a value.
 fn whole(bytes: &[u8]) -> Option<(Number, &[u8])> {
-    let number = Number::read(bytes, seek::digit(bytes, 0)?)?;
+    let first = Some(seek::find(bytes, 0, Lanes::digit)).filter(|&first| first < bytes.len())?;
+    let number = Number::read(bytes, first)?;
     (number.start == 0 && extension_end(bytes, number.end()) == bytes.len())
         .then(|| (number, &bytes[number.end()..]))
 }

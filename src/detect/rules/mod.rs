@@ -17,9 +17,9 @@ pub use self::password::secrets_in;
 use self::rule::{RULES, Rule, Then};
 use super::cursor::Cursor;
 use super::phone::{self, Plan};
-use super::seek::{self, byte_at, byte_before, run_end};
 use super::{Finding, Verdict, email};
 use crate::kind::Kind;
+use crate::seek::{self, Block, Lanes, Sites, byte_at, byte_before, run_end};
 
 /// The rules for some kinds, arranged by what triggers them.
 #[derive(Debug)]
@@ -30,6 +30,8 @@ pub struct Rules {
     /// For numbers that follow letters.
     lettered: Vec<&'static Rule>,
     wants_phones: bool,
+    /// Some rule takes a short number that no word or other number follows.
+    wants_any_number: bool,
 }
 
 impl Rules {
@@ -43,7 +45,10 @@ impl Rules {
         let (mut numeric, lettered): (Vec<_>, _) = by_digits.partition(|rule| rule.letters == 0);
         numeric.sort_by_key(|rule| rule.digits);
         let wants_phones = kinds.contains(&Kind::PHONE);
-        Self { keywords: Keywords::new(keywords.chain(spelled)), numeric, lettered, wants_phones }
+        let wants_any_number =
+            numeric.iter().any(|rule| rule.digits < Some(5) && rule.then.is_none());
+        let keywords = Keywords::new(keywords.chain(spelled));
+        Self { keywords, numeric, lettered, wants_phones, wants_any_number }
     }
 
     /// Adds what the rules find in a text.
@@ -106,14 +111,14 @@ impl Rules {
     ) {
         let bytes = text.as_bytes();
         let mut phones = phone::Search::new(text, regions);
-        let mut from = 0;
-        while let Some(first) = seek::digit(bytes, from) {
+        let (mut from, mut numbers) = (0, Sites::new(bytes, |block| self.numbers(block)));
+        while let Some(first) = numbers.next_from(from) {
             if let Some(end) = cursor.settled_to(first) {
                 from = end;
                 continue;
             }
-            from = run_end(bytes, first, |byte| byte.is_ascii_digit());
-            if is_inner_part(bytes, first) {
+            from = seek::skip(bytes, first, Lanes::digit);
+            if is_date(bytes, first) {
                 continue;
             }
             let field = cursor.field(first);
@@ -133,6 +138,33 @@ impl Rules {
                 out.push(found);
             }
         }
+    }
+
+    /// The first digits of the numbers that may start a value. One that goes on from other digits
+    /// cannot, nor can a short one that stands alone, as most do.
+    #[inline(always)]
+    fn numbers(&self, block: &Block<4>) -> u64 {
+        let digits = block.bits(Lanes::digit);
+        if digits == 0 {
+            return 0;
+        }
+        let joiners = block.bits(|lanes| lanes.between(b'-', b'.'));
+        let firsts = digits & !(digits << 1) & !((digits << 1 & joiners) << 1);
+        if self.wants_any_number {
+            return firsts;
+        }
+        let (letters, spaces) =
+            (block.bits(|l| l.letter() | l.non_ascii()), block.bits(Lanes::space));
+        let signs = joiners | block.bits(|lanes| lanes.any_of(b"/()"));
+        let commas = block.bits(|lanes| lanes.is(b','));
+        let is_more = digits | letters | signs;
+        let goes_on = letters | signs | spaces & is_more >> 1 | commas & spaces >> 1 & is_more >> 2;
+        // From each digit that has four more behind it, or that something goes on from.
+        let mut telling = digits & (digits | goes_on) >> 1;
+        for _ in 0..3 {
+            telling = digits & (goes_on | telling) >> 1;
+        }
+        firsts & telling
     }
 
     /// Tries the rules at a number, given its first group and the count of all its digits.
@@ -189,14 +221,13 @@ enum Trigger {
     SpelledEmail,
 }
 
-/// Whether a run of digits can start no value: it is the year of a date, or goes on from other digits.
-fn is_inner_part(bytes: &[u8], first: usize) -> bool {
-    let is_date = matches!(
+/// Whether a run of digits is the year of a date, and so starts no value.
+fn is_date(bytes: &[u8], first: usize) -> bool {
+    matches!(
         bytes[first..],
         [b'1' | b'2', b'9' | b'0', _, _, b'-', b'0' | b'1', b'0'..=b'9', b'-', b'0'..=b'3', _, next, ..]
             if !next.is_ascii_digit() && next != b'-'
-    );
-    is_date || matches!(bytes[..first], [.., b'0'..=b'9', b'-' | b'.'])
+    )
 }
 
 /// The digits of the number whose first group is `first..end`, as far as any rule needs them.
@@ -212,9 +243,8 @@ fn count_digits(bytes: &[u8], first: usize, mut end: usize) -> usize {
             [b')', b' ', b'-', b' ', ..] => end + 4,
             _ => break,
         };
-        end = run_end(&bytes[..bytes.len().min(next + MOST_DIGITS_NEEDED)], next, |b| {
-            b.is_ascii_digit()
-        });
+        let within = next..bytes.len().min(next + MOST_DIGITS_NEEDED);
+        end = seek::find_within(bytes, within, |lanes| !lanes.digit());
         count += end - next;
     }
     count

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use crate::detect::Standing;
-use crate::detect::seek::{byte_before, run_start};
+use crate::seek::{byte_before, run_start};
 
 /// The values of the variables in an environment that look like credentials.
 pub fn secrets_in(environment: impl Iterator<Item = (String, String)>) -> Vec<String> {

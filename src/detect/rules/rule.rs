@@ -9,9 +9,9 @@ use serde::Deserialize;
 
 use super::validator::Validator;
 use crate::detect::decode::decoded_value;
-use crate::detect::seek::{byte_at, byte_before};
 use crate::detect::{Finding, Standing, Verdict};
 use crate::kind::Kind;
+use crate::seek::{byte_at, byte_before};
 
 /// Every built-in rule. A pattern is compiled when its trigger is first met.
 pub static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {

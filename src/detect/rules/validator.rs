@@ -91,9 +91,9 @@ fn is_issued(number: &str) -> bool {
 }
 
 fn iban_length(value: &str) -> Option<usize> {
-    let entry =
-        IBAN_LENGTHS.split(' ').find(|entry| entry[..2].eq_ignore_ascii_case(&value[..2]))?;
-    let length: usize = entry[2..].parse().ok()?;
+    let mut entries = IBAN_LENGTHS.as_bytes().chunks(5);
+    let entry = entries.find(|entry| entry[..2].eq_ignore_ascii_case(&value.as_bytes()[..2]))?;
+    let length = usize::from((entry[2] - b'0') * 10 + entry[3] - b'0');
     let signs =
         value.char_indices().filter_map(|(at, sign)| Some((at, sign.to_digit(36)?))).take(length);
     let (last, _) = signs.clone().nth(length - 1)?;

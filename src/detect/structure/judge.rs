@@ -245,8 +245,7 @@ impl Names {
         for value in
             sample.iter().map(|value| value.raw(text)).filter(|value| !shape::is_missing(value))
         {
-            let noun = value
-                .rsplit_once(' ')
+            let noun = shape::split_last_word(value)
                 .filter(|(front, last)| last.is_ascii() && !front.ends_with(','))
                 .map(|(_, last)| lookup(last));
             present += 1;
@@ -263,9 +262,13 @@ pub fn name_score(text: &str, value: Value) -> f32 {
     if first.is_ascii_digit() || value.end - value.start > 4 * shape::LONGEST_NAME {
         return 0.0;
     }
+    if shape::is_plain_name(text, value.range()) && !value.raw(text).starts_with("The ") {
+        return likeness(value.raw(text));
+    }
     let plain = value.plain(text);
     let name = shape::uncut(&plain).unwrap_or(&plain);
-    let name = name.split_once(" <").map_or(name, |(shown, _)| shown.trim_matches('"'));
+    let address = name.as_bytes().windows(2).position(|pair| pair == b" <");
+    let name = address.map_or(name, |end| name[..end].trim_matches('"'));
     match name {
         _ if name.starts_with("The ") => 0.0,
         _ if shape::is_japanese_name(name) => likeness(name).max(0.6),

@@ -14,7 +14,6 @@ mod literal;
 mod markup;
 mod shape;
 mod sheet;
-mod signs;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -23,13 +22,13 @@ mod verdict;
 mod vocabulary;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 pub use self::label::Labels;
 use self::sheet::Sheet;
-use self::signs::Signs;
 use self::value::Value;
 use crate::detect::Field;
-use crate::detect::seek::run_end;
+use crate::seek::{self, Block, Lanes};
 
 /// The values that structure has an opinion on, sorted and disjoint. Records inside strings count.
 pub fn fields(text: &str, labels: &Labels) -> Vec<Field> {
@@ -88,10 +87,10 @@ fn with_line_feeds(text: &str) -> Cow<'_, str> {
 
 /// Adds the fields of the records inside one value.
 fn read_within(text: &str, value: Value, labels: &Labels, depth: u8, out: &mut Vec<Field>) {
-    let raw = value.raw(text);
-    if !may_hold_records(raw) {
+    if !may_hold_records(text, value.range()) {
         return;
     }
+    let raw = value.raw(text);
     let view = value.view(text);
     let inner = read(view.as_ref().map_or(raw, |view| view.text()), labels, depth);
     out.extend(inner.into_iter().map(|Field { range, verdict }| {
@@ -101,34 +100,39 @@ fn read_within(text: &str, value: Value, labels: &Labels, depth: u8, out: &mut V
 }
 
 /// Whether a value has a key, a tag, a list or a second line in it.
-fn may_hold_records(raw: &str) -> bool {
-    let is_sign = |pair: &[u8]| match pair {
-        [b'=' | b'\n', _] | [b'\\', b'n'] | [b'<', b'/'] | [b'[' | b'(', b'\'' | b'"' | b'\\'] => {
-            true
-        }
-        [before, b':'] => !before.is_ascii_digit(),
-        [0xbc, 0x9a] => true,
+#[inline]
+fn may_hold_records(text: &str, value: Range<usize>) -> bool {
+    let bytes = text.as_bytes();
+    let is_sign = |at: usize| match bytes[at..value.end] {
+        [b'=' | b'\n', _, ..] | [b'\\', b'n', ..] | [b'<', b'/', ..] | [0xbc, 0x9a, ..] => true,
+        [b'[' | b'(', b'\'' | b'"' | b'\\', ..] => true,
+        [b':', ..] => at > value.start && !bytes[at - 1].is_ascii_digit(),
         _ => false,
     };
-
-    raw.len() > 5 && Signs::of(raw).may_be_records() && raw.as_bytes().windows(2).any(is_sign)
+    let may_be_sign =
+        |l: Lanes| l.between(b':', b'=') | l.between(b'[', b'\\') | l.any_of(b"\n(\xbc");
+    let next = |from| {
+        Some(seek::find_within(bytes, from..value.end, may_be_sign)).filter(|&at| at < value.end)
+    };
+    value.len() > 5
+        && std::iter::successors(next(value.start), |at| next(at + 1)).any(is_sign)
+        && seek::has(bytes, value.clone(), |lanes| lanes.letter() | lanes.non_ascii())
 }
 
-/// The offset of the first byte that is no space. Indentation is long enough to skip by words.
-fn skip_indent(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(word) = bytes[at..].first_chunk() {
-        let others = u64::from_le_bytes(*word) ^ u64::from_le_bytes([b' '; 8]);
-        if others != 0 {
-            return at + others.trailing_zeros() as usize / 8;
-        }
-        at += 8;
-    }
-    run_end(bytes, at, |byte| byte == b' ')
+/// The offset of the first byte that is no space.
+#[inline]
+fn skip_indent(bytes: &[u8], at: usize) -> usize {
+    seek::skip(bytes, at, Lanes::space)
 }
 
 /// The offset of the next line feed, or the end.
+#[inline]
 fn line_end(bytes: &[u8], from: usize) -> usize {
-    memchr::memchr(b'\n', &bytes[from..]).map_or(bytes.len(), |length| from + length)
+    let near = Block::<3>::at(bytes, from).bits(|lanes| lanes.is(b'\n'));
+    match near {
+        0 => memchr::memchr(b'\n', &bytes[from..]).map_or(bytes.len(), |length| from + length),
+        _ => from + near.trailing_zeros() as usize,
+    }
 }
 
 /// Levels of strings within strings.

@@ -1,10 +1,12 @@
 //! What a value looks like, before any list of names is asked.
 
-use super::signs::Signs;
+use std::ops::Range;
+
 use super::vocabulary::{self, Stock};
 use crate::detect::lexicon::{Role, lookup};
 use crate::detect::{email, phone};
 use crate::kind::Kind;
+use crate::seek::{self, Block, Lanes};
 
 /// Whether a value is empty, or is how a printer writes that it is.
 pub fn is_missing(value: &str) -> bool {
@@ -37,8 +39,8 @@ pub fn uncut(value: &str) -> Option<&str> {
 
 /// Whether a value is spelled as names are: a few capitalised words, and particles between them.
 pub fn is_proper(value: &str) -> bool {
-    if is_plain_name(value) {
-        return value.len() <= LONGEST_NAME;
+    if is_plain_name(value, 0..value.len()) {
+        return true;
     }
     let mut words = value.split([' ', '\u{a0}']).filter(|word| !word.is_empty());
     is_wordy(value)
@@ -46,39 +48,48 @@ pub fn is_proper(value: &str) -> bool {
         && words.all(|word| is_capitalised(word) || is_particle(word))
 }
 
-/// Whether a value is up to three words like `Ann` or `ANN`.
-pub fn is_plain_name(value: &str) -> bool {
-    let is_word = |word: &[u8]| match word {
-        [first, rest @ ..] if first.is_ascii_uppercase() && !rest.is_empty() => {
-            rest.iter().all(u8::is_ascii_lowercase) || rest.iter().all(u8::is_ascii_uppercase)
-        }
-        _ => false,
-    };
-    value.as_bytes().splitn(3, |&byte| byte == b' ').all(is_word)
+/// Whether a short part of a text is up to three words like `Ann` or `ANN`.
+#[inline]
+pub fn is_plain_name(text: &str, range: Range<usize>) -> bool {
+    let Some(block) = Block::<2>::of(text.as_bytes(), range) else { return false };
+    let [capitals, small, spaces] =
+        [block.bits(Lanes::capital), block.bits(Lanes::small), block.bits(Lanes::space)];
+    let firsts = spaces << 1 | 1;
+    let strays = block.all & !(capitals | small | spaces)
+        | firsts & !capitals
+        | firsts << 1 & !(capitals | small)
+        | small << 1 & capitals
+        | (capitals & !firsts) << 1 & small;
+    strays == 0 && spaces.count_ones() < 3
 }
 
-/// Whether a value is one email address of the usual kind.
-pub fn is_plain_address(value: &str) -> bool {
-    let allowed = Signs::LETTER | Signs::DIGIT | Signs::JOINER | Signs::UNDERSCORE;
-    let Some(at) = value.bytes().position(|byte| byte == b'@') else { return false };
-    let (local, domain) = (&value[..at], &value[at + 1..]);
-    let ending = domain.bytes().rev().take_while(u8::is_ascii_alphabetic).count();
-    at > 0
-        && ending > 1
-        && domain[..domain.len() - ending].ends_with('.')
-        && (Signs::of(local) | Signs::of(domain)).is_within(allowed)
+/// Whether a short part of a text is one email address of the usual kind.
+#[inline]
+pub fn is_plain_address(text: &str, range: Range<usize>) -> bool {
+    let Some(block) = Block::<3>::of(text.as_bytes(), range) else { return false };
+    let (letters, dots) = (block.bits(Lanes::letter), block.bits(|lanes| lanes.is(b'.')));
+    let signs = block.bits(|lanes| lanes.is(b'@'));
+    let others = block.bits(|lanes| lanes.digit() | lanes.any_of(b"-_"));
+    let last_sign = 1 << (block.all & !letters | 1).ilog2();
+    letters | dots | signs | others == block.all
+        && signs > 1
+        && signs.is_power_of_two()
+        && dots & last_sign != 0
+        && block.all & last_sign << 2 != 0
 }
 
 /// Whether a value is one email address.
 pub fn is_address(value: &str) -> bool {
-    is_plain_address(value) || email::is_address(value)
+    is_plain_address(value, 0..value.len()) || email::is_address(value)
 }
 
-/// Whether a value is as many digits as a telephone number has, with the usual signs between them.
-pub fn is_plain_number(value: &str) -> bool {
-    let digits = value.bytes().filter(u8::is_ascii_digit).count();
-    (9..=15).contains(&digits)
-        && value.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b' ' | b'+' | b'(' | b')' | b'-'))
+/// Whether a part of a text is as many digits as a telephone number has, with the usual signs.
+#[inline]
+pub fn is_plain_number(text: &str, range: Range<usize>) -> bool {
+    let Some(block) = Block::<2>::of(text.as_bytes(), range) else { return false };
+    let digits = block.bits(Lanes::digit);
+    digits | block.bits(|lanes| lanes.any_of(b" +()-")) == block.all
+        && (9..=15).contains(&digits.count_ones())
 }
 
 /// Whether a value is a short word of ideographs, a space and another short word: `森 千代`.
@@ -108,13 +119,23 @@ pub fn is_camel_case(value: &str) -> bool {
 pub fn is_wordy(value: &str) -> bool {
     let is_allowed = |sign: char| match sign {
         'a'..='z' | 'A'..='Z' | ' ' | '-' | '\'' | '.' | ',' => true,
-        '\0'..='\x7f' => false,
-        _ => !sign.is_numeric() && !"，。：；！？、（）".contains(sign),
+        '\0'..='\x7f' | '，' | '。' | '：' | '；' | '！' | '？' | '、' | '（' | '）' => {
+            false
+        }
+        _ => !sign.is_numeric(),
     };
+    let is_plain = |l: Lanes| l.letter() | l.between(b',', b'.') | l.any_of(b" '");
     value.len() <= LONGEST_NAME
         && value.starts_with(char::is_alphabetic)
-        && value.chars().all(is_allowed)
-        && value.bytes().filter(|&byte| byte == b' ').count() < MOST_WORDS
+        && value[seek::skip(value.as_bytes(), 0, is_plain)..].chars().all(is_allowed)
+        && (value.len() < MOST_WORDS
+            || value.bytes().filter(|&byte| byte == b' ').count() < MOST_WORDS)
+}
+
+/// What stands before the last space of a value, and after it.
+pub fn split_last_word(value: &str) -> Option<(&str, &str)> {
+    let space = value.bytes().rposition(|byte| byte == b' ')?;
+    Some((&value[..space], &value[space + 1..]))
 }
 
 /// The length of the name that a text starts with: `Ann de Vries` in `Ann de Vries logged in`.
@@ -144,7 +165,7 @@ pub fn is_prose(value: &str) -> bool {
             && vocabulary::stock(word) == Some(Stock::Prose)
     };
     value.len() > LONGEST_NAME
-        || value.bytes().any(|byte| byte == b' ')
+        || seek::has(value.as_bytes(), 0..value.len(), Lanes::space)
             && value.split_ascii_whitespace().any(is_function_word)
 }
 
@@ -203,7 +224,7 @@ pub fn is_national(value: &str) -> bool {
 fn is_labelled_phone(value: &str) -> bool {
     // A column of numbers with gaps in it is printed as floats.
     let value = value.strip_suffix(".0").unwrap_or(value);
-    is_plain_number(value) || phone::is_plausible(value)
+    is_plain_number(value, 0..value.len()) || phone::is_plausible(value)
 }
 
 fn is_date(value: &str, digits: usize) -> bool {
@@ -226,3 +247,44 @@ fn is_particle(word: &str) -> bool {
 pub const LONGEST_NAME: usize = 80;
 const LONGEST_ADDRESS: usize = 200;
 const MOST_WORDS: usize = 7;
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use regex::Regex;
+
+    use super::*;
+
+    /// Compares a test of a value amid other text with a pattern for the whole value.
+    fn agrees(
+        test: fn(&str, Range<usize>) -> bool,
+        pattern: &str,
+        value: &str,
+        after: &str,
+    ) -> bool {
+        let expected = Regex::new(&format!("^(?:{pattern})$")).unwrap().is_match(value);
+        test(&format!("x{value}{after}"), 1..1 + value.len()) == expected
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(200))]
+
+        #[test]
+        fn plain_names_are_as_described(value in "(Ann|ANN|Bo|A|a|é)( ?(Lee|LEE|L|e)){0,3} ?", after in "[a A]{0,40}") {
+            let pattern = "[A-Z]([a-z]+|[A-Z]+)( [A-Z]([a-z]+|[A-Z]+)){0,2}";
+            prop_assert!(agrees(is_plain_name, pattern, &value, &after));
+        }
+
+        #[test]
+        fn plain_addresses_are_as_described(value in "[a1._é-]{0,3}@{0,2}[a1.]{0,3}(\\.[aB1]{1,3})?", after in "[a@.]{0,60}") {
+            let pattern = r"[-._a-zA-Z0-9]+@[-._a-zA-Z0-9]*\.[a-zA-Z]{2,}";
+            prop_assert!(agrees(is_plain_address, pattern, &value, &after));
+        }
+
+        #[test]
+        fn plain_numbers_are_as_described(value in "[+(]?([0-9]{1,4}[-) x]?){2,5}", after in "[1 ]{0,40}") {
+            let pattern = "[-+() ]*([0-9][-+() ]*){9,15}";
+            prop_assert!(agrees(is_plain_number, pattern, &value, &after));
+        }
+    }
+}

@@ -61,7 +61,7 @@ impl<'a> Sheet<'a> {
             ),
             records: HashMap::default(),
             last_row: ColumnId::LOOSE,
-            touched: Vec::new(),
+            touched: Vec::with_capacity((text.len() / 32).min(200)),
             waiting: Vec::with_capacity((text.len() / 16).min(BATCH)),
             fields: Vec::with_capacity((text.len() / 24).min(BATCH)),
         }
@@ -153,6 +153,7 @@ impl<'a> Sheet<'a> {
         self.push(keys, Value::new(key, Form::Quoted));
     }
 
+    #[inline]
     pub fn push(&mut self, column: ColumnId, value: Value) {
         // One character, or a few digits, is nothing of anyone's unless its label says so.
         let bytes = &self.text.as_bytes()[value.range()];
@@ -212,7 +213,7 @@ impl<'a> Sheet<'a> {
     fn settle(&mut self) {
         let mut waiting = std::mem::take(&mut self.waiting);
         let touched = std::mem::take(&mut self.touched);
-        let mut sample = Vec::with_capacity(SAMPLE);
+        let mut sample = Vec::with_capacity(SAMPLE.min(waiting.len()));
         // A column of addresses tells on its neighbours, and then a column of people does.
         for round in judge::ROUNDS {
             for &column in &touched {

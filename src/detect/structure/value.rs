@@ -6,6 +6,7 @@ use std::ops::Range;
 use crate::detect::Encoding;
 use crate::detect::decode::Unit;
 use crate::detect::view::View;
+use crate::seek::{self, Lanes};
 
 /// One value of a record, without its quotes or padding.
 #[derive(Clone, Copy, Debug)]
@@ -38,14 +39,15 @@ impl Value {
     }
 
     /// The same, without the white space at its ends.
+    #[inline]
     pub fn trimmed(text: &str, range: Range<usize>, form: Form) -> Self {
-        let padded = super::skip_indent(&text.as_bytes()[..range.end], range.start);
-        let mut rest = text[padded..range.end].trim_ascii_start();
-        let start = range.end - rest.len();
-        while let Some(shorter) = rest.strip_suffix("        ") {
-            rest = shorter;
+        let bytes = text.as_bytes();
+        if let [b'!'..=0xff, .., b'!'..=0xff] = bytes[range.clone()] {
+            return Self::new(range, form);
         }
-        Self { start, end: start + rest.trim_ascii_end().len(), form }
+        let is_blank = |lanes: Lanes| lanes.any_of(b" \t\n\r\x0c");
+        let start = seek::find_within(bytes, range.clone(), |lanes| !is_blank(lanes));
+        Self { start, end: seek::skip_back(bytes, start..range.end, is_blank), form }
     }
 
     pub fn range(self) -> Range<usize> {
@@ -69,11 +71,11 @@ impl Value {
 
     /// The decoded value, if it has escapes.
     pub fn view(self, text: &str) -> Option<View> {
-        let raw = self.raw(text);
-        let bytes = raw.as_bytes();
-        if !bytes.iter().any(|byte| matches!(byte, b'\\' | b'&' | b'%' | b'+' | b'"' | b'\'')) {
+        if !seek::has(text.as_bytes(), self.range(), |lanes| lanes.any_of(b"\\&%+\"'")) {
             return None;
         }
+        let raw = self.raw(text);
+        let bytes = raw.as_bytes();
         let unit = |at: usize| match (bytes[at], self.form) {
             (b'\\', _) => Unit::escape(&bytes[at..]),
             (b'&', Form::Cell) => Unit::entity(&bytes[at..]),

@@ -4,31 +4,38 @@
 //! code or a sentence of documentation.
 
 use super::judge::{Judgement, name_score};
-
 use super::shape;
-use super::signs::Signs;
 use super::value::{Form, Value};
 use super::vocabulary::{self, Class};
 use crate::detect::names::likeness;
 use crate::detect::rules::password;
 use crate::detect::{Field, Standing, Verdict};
 use crate::kind::Kind;
+use crate::seek::{self, Lanes};
 
 pub const BY_LABEL: &str = "structure.label";
 pub const BY_COLUMN: &str = "structure.column";
 pub const BY_POLICY: &str = "structure.policy";
 
 /// Adds the verdict on a value. Returns whether that settles it, or it may yet hold records.
+#[inline]
 pub fn give(text: &str, judgement: Judgement, value: Value, out: &mut Vec<Field>) -> bool {
-    let raw = value.raw(text);
-    if let Some(verdict) = plain_verdict(judgement, raw, value.form) {
-        out.push(Field { range: value.range(), verdict });
-        return true;
+    if matches!(judgement, Judgement::Open) {
+        return false;
     }
+    match plain_verdict(text, judgement, value) {
+        Some(verdict) => out.push(Field { range: value.range(), verdict }),
+        None => return weigh(text, judgement, value, out),
+    }
+    true
+}
+
+fn weigh(text: &str, judgement: Judgement, value: Value, out: &mut Vec<Field>) -> bool {
+    let raw = value.raw(text);
     let found = match judgement {
         Judgement::Open => return false,
-        Judgement::Other => return other(raw, value, out),
-        Judgement::Hardly => return !may_name_someone(text, value) && other(raw, value, out),
+        Judgement::Other => return other(text, value, out),
+        Judgement::Hardly => return !may_name_someone(text, value) && other(text, value, out),
         _ if shape::is_missing(raw) || shape::is_template(raw) => {
             return !raw.starts_with(['{', '<']);
         }
@@ -59,9 +66,10 @@ pub fn give(text: &str, judgement: Judgement, value: Value, out: &mut Vec<Field>
 }
 
 /// The verdict on the usual value of a column, which needs none of the checks for the odd ones.
-fn plain_verdict(judgement: Judgement, raw: &str, form: Form) -> Option<Verdict> {
+#[inline]
+fn plain_verdict(text: &str, judgement: Judgement, value: Value) -> Option<Verdict> {
     let (kind, rule) = match judgement {
-        _ if form == Form::Piece || raw.ends_with('.') => return None,
+        _ if value.form == Form::Piece => return None,
         Judgement::Persons => (Kind::NAME, BY_LABEL),
         Judgement::People => (Kind::NAME, BY_COLUMN),
         Judgement::Labelled(kind) => (kind, BY_LABEL),
@@ -69,23 +77,27 @@ fn plain_verdict(judgement: Judgement, raw: &str, form: Form) -> Option<Verdict>
         _ => return None,
     };
     let is_plain = match kind {
-        Kind::NAME => shape::is_plain_name(raw) && !vocabulary::may_be_listed(raw),
-        Kind::EMAIL => shape::is_plain_address(raw),
-        Kind::PHONE => rule == BY_LABEL && shape::is_plain_number(raw),
+        Kind::NAME => {
+            shape::is_plain_name(text, value.range()) && !vocabulary::may_be_listed(value.raw(text))
+        }
+        Kind::EMAIL => shape::is_plain_address(text, value.range()),
+        Kind::PHONE => rule == BY_LABEL && shape::is_plain_number(text, value.range()),
         _ => false,
     };
     is_plain.then_some(Verdict::Is(kind, rule, Standing::Sure))
 }
 
 /// Marks a short value as no person. A sentence may mention one, and a short number needs no mark.
-fn other(raw: &str, value: Value, out: &mut Vec<Field>) -> bool {
-    let signs = Signs::of(raw);
-    let is_text = signs.has(Signs::LETTER | Signs::NON_ASCII);
-    if signs.may_be_records() && super::may_hold_records(raw) {
+fn other(text: &str, value: Value, out: &mut Vec<Field>) -> bool {
+    if super::may_hold_records(text, value.range()) {
         return false;
     }
-    let is_prose =
-        || raw.len() > shape::LONGEST_NAME || signs.has(Signs::SPACE) && shape::is_prose(raw);
+    let (raw, bytes) = (value.raw(text), text.as_bytes());
+    let is_text = seek::has(bytes, value.range(), |lanes| lanes.letter() | lanes.non_ascii());
+    let is_prose = || {
+        raw.len() > shape::LONGEST_NAME
+            || seek::has(bytes, value.range(), Lanes::space) && shape::is_prose(raw)
+    };
     if is_text && !is_prose() || !is_text && raw.len() >= SHORTEST_NUMBER {
         out.push(Field { range: value.range(), verdict: Verdict::Other });
     }
@@ -95,7 +107,7 @@ fn other(raw: &str, value: Value, out: &mut Vec<Field>) -> bool {
 /// Whether a value is a full name, or a phrase that may have one in it.
 fn may_name_someone(text: &str, value: Value) -> bool {
     let plain = value.plain(text);
-    let words = plain.split(' ').count();
+    let words = 1 + plain.bytes().filter(|&byte| byte == b' ').count();
     match plain.is_ascii() || words > 1 {
         true => {
             words > 1 && (name_score(text, value) > 0.65 || words > 2 && !shape::is_proper(&plain))
@@ -232,8 +244,10 @@ fn of_kind(text: &str, value: Value, kind: Kind, rule: &'static str) -> Option<F
     }
     let may_hold = if kind == Kind::EMAIL { plain.contains(' ') } else { is_numeric };
     // An unquoted value may run on into a sentence, and its label is close by in any case.
-    let may_hold =
-        may_hold && rule == BY_LABEL && value.form != Form::Bare && !super::may_hold_records(plain);
+    let may_hold = may_hold
+        && rule == BY_LABEL
+        && value.form != Form::Bare
+        && !super::may_hold_records(plain, 0..plain.len());
     may_hold.then(|| Field { range: value.range(), verdict: Verdict::Holds(kind) })
 }
 

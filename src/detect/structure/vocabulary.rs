@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use serde::Deserialize;
 
 use crate::detect::fold::fold_into;
+use crate::seek::{self, Lanes};
 
 /// What one word or fixed phrase of a label means. `rules/labels/en.toml` explains each class.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,9 +76,9 @@ pub fn is_filler(joined: &str) -> bool {
 
 /// Whether some ASCII words could be a missing value, a type, a filler or the label of a name.
 pub fn may_be_listed(value: &str) -> bool {
-    let first = value.as_bytes().split(|&byte| byte == b' ').next().unwrap_or_default();
-    VOCABULARY.openings.contains(&opening(value.bytes()))
-        || VOCABULARY.openings.contains(&opening(first.iter().copied()))
+    let first = seek::find(value.as_bytes(), 0, Lanes::space);
+    let is_listed = |end: usize| VOCABULARY.openings.contains(&opening(&value.as_bytes()[..end]));
+    is_listed(first) || first < value.len().min(8) && is_listed(value.len())
 }
 
 /// Whether a value is marked as the name of a place or a firm: `Port Adams`, `Adams and Sons`.
@@ -85,14 +86,16 @@ pub fn names_place_or_firm(value: &str) -> bool {
     let Vocabulary { first_words, last_words, endings, .. } = &*VOCABULARY;
     let is_in =
         |list: &[String], word: &str| list.iter().any(|entry| entry.eq_ignore_ascii_case(word));
-    let (first, last) = (value.split(' ').next(), value.rsplit_once(' '));
+    let (first, last) = (value.split([' ']).next(), super::shape::split_last_word(value));
     first.is_some_and(|word| is_in(first_words, word))
         || last.is_some_and(|(front, word)| {
             is_in(last_words, word.trim_end_matches('.'))
                 || front.ends_with(" and")
                 || front.ends_with(" &")
         })
-        || endings.iter().any(|ending| value.ends_with(ending.as_str()))
+        || endings.iter().any(|ending| {
+            ending.as_bytes().last() == value.as_bytes().last() && value.ends_with(ending.as_str())
+        })
 }
 
 /// The letters and digits of a text, folded.
@@ -103,11 +106,9 @@ pub fn joined(text: &str) -> String {
 }
 
 /// The first eight letters in lower case, as a number.
-fn opening(bytes: impl Iterator<Item = u8>) -> u64 {
-    bytes
-        .filter(|&byte| byte != b' ')
-        .take(8)
-        .fold(0, |opening, byte| opening << 8 | u64::from(byte.to_ascii_lowercase()))
+fn opening(bytes: &[u8]) -> u64 {
+    let letters = bytes.iter().filter(|&&byte| byte != b' ').take(8);
+    letters.fold(0, |opening, byte| opening << 8 | u64::from(byte | 0x20))
 }
 
 struct Vocabulary {
@@ -163,7 +164,7 @@ static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
     let fillers: foldhash::HashSet<_> = values.fillers.split_whitespace().map(joined).collect();
     let labels = words.iter().filter(|(_, word)| matches!(word.class, Class::Person | Class::Name));
     let listed = stock.keys().chain(&fillers).chain(labels.map(|(label, _)| label));
-    let openings = listed.map(|value| opening(value.bytes())).collect();
+    let openings = listed.map(|value| opening(value.as_bytes())).collect();
     let list = |words: &str| words.split_whitespace().map(str::to_owned).collect();
     Vocabulary {
         words,

@@ -13,10 +13,13 @@ mod detect {
         pub mod features;
         pub mod model;
         pub mod passage;
+        pub mod starts;
         pub mod tagger;
         pub mod word;
     }
 }
+#[path = "../../../../src/seek/mod.rs"]
+mod seek;
 
 use std::fs;
 

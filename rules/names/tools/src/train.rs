@@ -7,6 +7,7 @@ use fastrand::Rng;
 use crate::Result;
 use crate::detect::names::features::{Features, ROWS};
 use crate::detect::names::model::{MAGIC, WIDTH};
+use crate::detect::names::starts::Starts;
 use crate::detect::names::tagger::tag;
 
 /// Trains on lines of `[text, [[start, end], …]]`, the names in byte offsets. Seeded.
@@ -22,7 +23,7 @@ pub fn train(lines: &str) -> Result<Vec<u8>> {
             // find a name from its other words too.
             if is_name && random.f32() > 0.25 { 10.0 } else { -10.0 }
         };
-        tag(&text, 0..text.len(), judge, |_| {});
+        tag(&mut Starts::new(&text), 0..text.len(), judge, |_| {});
     }
     let names = examples.iter().filter(|(_, is_name)| *is_name).count();
     eprintln!("{} words asked about, {names} of them in names", examples.len());

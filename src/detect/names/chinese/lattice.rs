@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::cues;
-use crate::detect::lexicon::table::{Table, hash};
+use crate::detect::lexicon::table::{Aligned, Table, hash};
 
 /// A run of characters in their simplified forms.
 #[derive(Default)]
@@ -266,7 +266,9 @@ impl Entry {
     }
 }
 
-static TABLE: Table<10> = Table::new(include_bytes!("../../../../rules/names/chinese.bin"));
+static TABLE: Table<10> = Table::new(
+    &const { Aligned::new(*include_bytes!("../../../../rules/names/chinese.bin")) }.bytes,
+);
 
 /// The most characters in one part of a foreign name.
 const LONGEST: usize = 9;

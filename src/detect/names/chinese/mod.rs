@@ -8,13 +8,14 @@ use std::ops::Range;
 pub use self::lattice::is_han;
 use self::lattice::{Class, Lattice, Piece};
 use crate::detect::finding::Standing;
+use crate::seek;
 
 /// Finds the names that lie `within` a text.
 pub fn find(text: &str, within: Range<usize>, mut found: impl FnMut(Range<usize>, Standing)) {
-    let (text, mut at) = (&text[..within.end], within.start);
-    if text[at..].is_ascii() {
+    if !seek::has(text.as_bytes(), within.clone(), |lanes| lanes.between(0xe3, 0xe9)) {
         return;
     }
+    let (text, mut at) = (&text[..within.end], within.start);
     let mut lattice = Lattice::default();
     while let Some(skipped) = text[at..].find(is_han) {
         at = find_in_run(text, at + skipped, &mut lattice, &mut found);

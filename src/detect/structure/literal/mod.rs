@@ -17,7 +17,7 @@ use self::token::{Ending, Separator};
 use super::markup;
 use super::sheet::{ColumnId, Sheet};
 use super::value::{Form, Value};
-use crate::detect::seek::{byte_at, byte_before};
+use crate::seek::{byte_at, byte_before};
 
 /// What is open at the end of a line.
 #[derive(Default)]
@@ -188,6 +188,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Gives a value to the key that awaits one, or to the open list.
+    #[inline]
     fn put(&mut self, sheet: &mut Sheet<'a>, value: Value) {
         match self.key.take() {
             Some(key) => {
@@ -209,12 +210,18 @@ impl<'a> Reader<'a> {
     }
 
     /// Keeps the place of an unquoted element of a list.
+    #[inline]
     fn bare_item(&mut self, text: &str, end: usize) {
-        let takes_items = self.frames.last().is_some_and(|frame| !frame.has_keys);
-        if takes_items && !self.is_filled && self.items.len() < WIDEST_ROW {
+        if self.frames.last().is_some_and(|frame| !frame.has_keys) {
+            self.take_item(text, end);
+        }
+    }
+
+    fn take_item(&mut self, text: &str, end: usize) {
+        if !self.is_filled && self.items.len() < WIDEST_ROW {
             let item = Value::trimmed(text, self.loose..end, Form::Bare);
             self.items.extend((!item.is_empty()).then_some(item));
-        } else if takes_items && end > self.loose + 1 {
+        } else if end > self.loose + 1 {
             self.spaced_items(text, end);
         }
     }

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use super::token::{self, Separator, Style};
 use super::{Key, Reader};
-use crate::detect::seek::{byte_at, byte_before, run_end};
 use crate::detect::structure::label::Meaning;
 use crate::detect::structure::shape;
 use crate::detect::structure::sheet::{ColumnId, Sheet};
 use crate::detect::structure::value::{Form, Value};
 use crate::kind::Kind;
+use crate::seek::{self, Lanes, byte_at, byte_before, run_end};
 
 impl<'a> Reader<'a> {
     /// Reads a key's value, or leaves the key waiting for the string or bracket that comes next.
@@ -75,7 +75,8 @@ impl<'a> Reader<'a> {
         let (text, bytes) = (sheet.text, sheet.text.as_bytes());
         let (end, stop) = bounds.end(text, start, self.frames.last().map(|frame| frame.opener));
         let raw = text[start..end].trim_end_matches([' ', ',', ';', '|', '\\', '\r']);
-        let raw = if raw.contains('<') { raw } else { raw.trim_end_matches('>') };
+        let is_tag_end = raw.ends_with('>') && !raw.contains('<');
+        let raw = if is_tag_end { raw.trim_end_matches('>') } else { raw };
         match stop {
             Stop::Bracket if bounds.meaning == Meaning::Kind(Kind::BIRTH_DATE) => {
                 return self.constructed_date(sheet, end);
@@ -85,7 +86,7 @@ impl<'a> Reader<'a> {
                 self.loose = start;
                 return end;
             }
-            _ if shape::is_type(raw) && byte_at(bytes, token::skip_spaces(bytes, end)) == b'"' => {
+            _ if byte_at(bytes, token::skip_spaces(bytes, end)) == b'"' && shape::is_type(raw) => {
                 return self.took(end);
             }
             _ => {}
@@ -180,7 +181,7 @@ impl Bounds {
         let is_secret = self.meaning == Meaning::Kind(Kind::SECRET) && opener.is_none();
         let (mut at, mut is_spaced) = (start, false);
         loop {
-            at = run_end(bytes, at, |byte| byte.is_ascii_alphanumeric());
+            at = seek::skip(bytes, at, |lanes: Lanes| lanes.alphanumeric() | lanes.any_of(b"@.-_"));
             let Some(&byte) = bytes.get(at) else { return (at, Stop::Other) };
             let (before, next) = (byte_before(bytes, at), byte_at(bytes, at + 1));
             match byte {

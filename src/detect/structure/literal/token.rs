@@ -2,14 +2,21 @@
 
 use std::ops::Range;
 
-use crate::detect::seek::{byte_at, byte_before, run_end, run_start};
 use crate::detect::structure::value::Form;
 use crate::detect::structure::vocabulary;
+use crate::seek::{self, Hits, Lanes, byte_at, byte_before, run_end, run_start};
 
 /// The offset of the next byte that may mean something to the reader, or the end.
 #[inline]
 pub fn next_sign(bytes: &[u8], from: usize) -> usize {
-    run_end(bytes, from, |byte| !SIGNS[usize::from(byte)])
+    if matches!(byte_at(bytes, from), b'\n' | b'"' | b'\'' | b',') {
+        return from;
+    }
+    // Ranges are cheaper than lists. They take in `;` and `|`, which the reader passes over.
+    seek::find(bytes, from, |lanes| {
+        let brackets = lanes.folded().between(b'{', b'}') | lanes.between(b'\'', b')');
+        brackets | lanes.between(b':', b'=') | lanes.any_of(b"\n\",\xef")
+    })
 }
 
 #[inline]
@@ -18,6 +25,7 @@ pub fn skip_spaces(bytes: &[u8], from: usize) -> usize {
 }
 
 /// Whether a quote opens a string, and is no apostrophe, inch mark or lifetime.
+#[inline(always)]
 pub fn opens_string(bytes: &[u8], at: usize) -> bool {
     let is_word = |byte: u8| byte.is_ascii_alphanumeric();
     match byte_before(bytes, at) {
@@ -33,13 +41,14 @@ pub enum Ending {
     Line(usize),
 }
 
+#[inline]
 pub fn string_end(bytes: &[u8], open: usize) -> Ending {
     let (quote, mut at, mut form) = (bytes[open], open + 1, Form::Quoted);
     loop {
-        let Some(found) = memchr::memchr3(quote, b'\\', b'\n', &bytes[at..]) else {
-            return Ending::Line(bytes.len());
-        };
-        at += found;
+        at = seek::find(bytes, at, |lanes| lanes.any_of(&[quote, b'\\', b'\n']));
+        if at == bytes.len() {
+            return Ending::Line(at);
+        }
         let next = byte_at(bytes, at + 1);
         at += match bytes[at] {
             b'\n' => return Ending::Line(at),
@@ -76,8 +85,13 @@ pub enum Style {
 }
 
 impl Separator {
-    #[inline]
+    #[inline(always)]
     pub fn at(bytes: &[u8], start: usize) -> Option<Self> {
+        matches!(byte_at(bytes, start), b':' | b'=' | 0xef).then(|| Self::read(bytes, start))?
+    }
+
+    #[inline]
+    fn read(bytes: &[u8], start: usize) -> Option<Self> {
         let before = byte_before(bytes, start);
         let (length, style) = match &bytes[start..] {
             [b':', b' ' | b'\t' | b'\r' | b'\n', ..] | [b':'] if before != b':' => {
@@ -121,10 +135,11 @@ pub fn last_key(text: &str, floor: usize, separator: Separator) -> Option<Range<
     let bytes = text.as_bytes();
     let mut end = run_start(bytes, separator.start, |byte| matches!(byte, b' ' | b'*' | b'\t'));
     // French puts a space that does not break before a colon.
-    end -= ["\u{a0}", "\u{202f}"]
-        .iter()
-        .find(|gap| text[..end].ends_with(**gap))
-        .map_or(0, |gap| gap.len());
+    end -= match bytes[..end] {
+        [.., 0xc2, 0xa0] => 2,
+        [.., 0xe2, 0x80, 0xaf] => 3,
+        _ => 0,
+    };
     if end <= floor || separator.style == Style::Joined && bytes[end - 1].is_ascii_digit() {
         return None;
     }
@@ -160,8 +175,7 @@ pub fn bracketed_key(bytes: &[u8], open: usize) -> Option<(Range<usize>, Separat
 pub fn word_before_bracket(text: &str, floor: usize, bracket: usize) -> &str {
     let bytes = text.as_bytes();
     let end = bracket - usize::from(bracket > floor && bytes[bracket - 1] == b' ');
-    let is_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
-    let start = floor + run_start(&bytes[floor..], end - floor, is_word);
+    let start = seek::skip_back(bytes, floor..end, identifier);
     let word = text.get(start..end).unwrap_or_default();
     let is_type = word.starts_with(|letter: char| letter.is_ascii_uppercase());
     let belongs =
@@ -203,10 +217,7 @@ pub fn is_wrapper(word: &str) -> bool {
 
 fn word_start(text: &str, floor: usize, end: usize) -> usize {
     let limit = floor.max(end.saturating_sub(LONGEST_KEY));
-    let mut start = limit
-        + run_start(&text.as_bytes()[limit..], end - limit, |byte| {
-            byte.is_ascii_alphanumeric() || byte == b'_'
-        });
+    let mut start = seek::skip_back(text.as_bytes(), limit..end, identifier);
     for letter in text[floor..start].chars().rev() {
         if !(letter.is_alphanumeric() || matches!(letter, '_' | '-' | '.' | '°' | '\'')) {
             break;
@@ -219,15 +230,10 @@ fn word_start(text: &str, floor: usize, end: usize) -> usize {
     start
 }
 
-static SIGNS: [bool; 256] = {
-    let (mut signs, listed) = ([false; 256], b"\n\"'{[()]},<\\:=\xef");
-    let mut index = 0;
-    while index < listed.len() {
-        signs[listed[index] as usize] = true;
-        index += 1;
-    }
-    signs
-};
+#[inline(always)]
+fn identifier(lanes: Lanes) -> Hits {
+    lanes.alphanumeric() | lanes.is(b'_')
+}
 
 const LONGEST_KEY: usize = 80;
 const MOST_KEY_WORDS: usize = 4;

@@ -4,19 +4,15 @@
 //! between columns. So the lines are laid over each other, and columns are parted where none has ink.
 
 use std::ops::Range;
-use std::sync::LazyLock;
-
-use memchr::memmem::Finder;
 
 use super::grid::read_header;
 use super::ruler::Ruler;
 use super::{Cutter, Line, Opening, filled, header, padded_cell};
-use crate::detect::seek::{run_end, run_start};
 use crate::detect::structure::label::{Label, Meaning};
 use crate::detect::structure::sheet::Sheet;
-use crate::detect::structure::signs::Signs;
-use crate::detect::structure::value::Value;
-use crate::detect::structure::{shape, skip_indent, vocabulary};
+use crate::detect::structure::value::{Form, Value};
+use crate::detect::structure::{shape, vocabulary};
+use crate::seek::{self, Lanes, run_end, run_start};
 
 pub struct Aligned {
     ruler: Ruler,
@@ -27,23 +23,26 @@ pub struct Aligned {
 impl Aligned {
     pub(super) fn open(sheet: &Sheet, line: Line, row: &mut Vec<Value>) -> Option<Opening> {
         let text = sheet.text;
+        let bytes = text.as_bytes();
+        let is_wide = has_wide_gap(text, line);
+        let is_worded = || {
+            !line.text.starts_with('#')
+                && !seek::has(bytes, line.range(), |lanes| lanes.any_of(b"',:=\\<[\"&%"))
+        };
+        if !is_wide && !is_worded() || line.has_pairs() && !line.text.contains("Unnamed: ") {
+            return None;
+        }
         let second = line.following(text).next().filter(|second| !second.is_blank())?;
         let may_be_header = || {
-            !line.text.starts_with('#')
-                && !Signs::of(line.text).has(Signs::PAUSE | Signs::COLON | Signs::SYNTAX)
-                && (has_wide_gap(second)
-                    || second.is_rule()
-                    || second.text.len() == line.text.len())
+            (has_wide_gap(text, second) || second.is_rule() || second.text.len() == line.text.len())
                 && read_header(sheet.labels, line.text.split_ascii_whitespace()).is_some()
         };
-        if line.has_pairs() && !line.text.contains("Unnamed: ")
-            || !has_wide_gap(line) && !may_be_header()
-        {
+        if !is_wide && !may_be_header() {
             return None;
         }
         let lines = || std::iter::once(line).chain(line.following(text)).take(SAMPLED_LINES);
         let mut overlay = Overlay::of(Ruler::Characters, lines());
-        if lines().take(overlay.lines.max(1) + 1).any(|line| !line.text.is_ascii()) {
+        if !overlay.is_ascii {
             for other in Ruler::ALL[1..].iter().map(|&ruler| Overlay::of(ruler, lines())) {
                 if (other.lines, other.blanks()) > (overlay.lines, overlay.blanks()) {
                     overlay = other;
@@ -62,12 +61,11 @@ impl Aligned {
             this.gutters = overlay.join(sheet, row, is_headed);
         }
         let width = this.gutters.len() + 1;
-        if width < 2 || !is_headed && (second.has_pairs() || !has_wide_gap(line)) {
+        if width < 2 || !is_headed && (second.has_pairs() || !is_wide) {
             return None;
         }
         row.clear();
         this.cut(text, line, row)?;
-        let footer = lines().nth(overlay.lines);
         let (labels, body) = match is_headed {
             // A lone label names the index of a Series.
             true if filled(row) == 1 && !row[0].is_empty() => (header(sheet, row), Some(line.next)),
@@ -75,11 +73,11 @@ impl Aligned {
                 .with_index_names(sheet, second, row)
                 .map(|labels| (labels, second.next))
                 .unzip(),
-            false => (series_labels(sheet, line, footer, width), None),
+            false => (series_labels(sheet, line, lines().skip(overlay.lines), width), None),
         };
         // A title above a header is no header of its own.
         if is_headed
-            && !has_wide_gap(line)
+            && !is_wide
             && read_header(sheet.labels, second.text.split("  "))
                 .is_some_and(|labels| labels.iter().filter(|label| label.is_exact).count() > 1)
         {
@@ -147,20 +145,24 @@ struct Overlay {
     lines: usize,
     /// A broken rule marks the columns.
     is_ruled: bool,
+    /// Every ruler would have measured these lines, and the one after them, alike.
+    is_ascii: bool,
 }
 
 impl Overlay {
     fn of<'a>(ruler: Ruler, lines: impl Iterator<Item = Line<'a>>) -> Self {
-        let mut this = Self { ruler, ink: Vec::new(), lines: 0, is_ruled: false };
+        let mut this = Self { ruler, ink: Vec::new(), lines: 0, is_ruled: false, is_ascii: true };
         let (mut buffer, mut gaps) = (Vec::new(), Vec::new());
         for line in lines.take_while(|line| !line.is_blank()) {
-            let is_rule = line.is_rule();
+            let (is_rule, is_ascii) = (line.is_rule(), line.text.is_ascii());
+            this.is_ascii &= is_ascii;
             if is_rule && (this.lines > 1 || !line.text.trim_ascii().contains(' ')) {
                 this.lines += 1;
                 continue;
             }
-            let text = line.text.strip_suffix(" \\").unwrap_or(line.text).trim_ascii_end();
-            let flat = ruler.flatten(text, &mut buffer);
+            let text = line.text.strip_suffix(" \\").unwrap_or(line.text);
+            let text = &text[..Value::trimmed(text, 0..text.len(), Form::Cell).end];
+            let flat = if is_ascii { text.as_bytes() } else { ruler.flatten(text, &mut buffer) };
             // A line belongs if it leaves some of each gap open.
             let is_open =
                 |at: usize| this.ink[at] == 0 && flat.get(at).is_none_or(|&byte| byte == b' ');
@@ -185,11 +187,11 @@ impl Overlay {
     }
 
     fn gutters(&self) -> Vec<Range<usize>> {
-        let mut gutters = Vec::new();
-        let mut at = run_end(&self.ink, 0, |ink| ink == 0);
+        let (mut gutters, is_blank) = (Vec::with_capacity(16), |ink: Lanes| ink.is(0));
+        let mut at = seek::skip(&self.ink, 0, is_blank);
         loop {
-            let start = run_end(&self.ink, at, |ink| ink != 0);
-            at = run_end(&self.ink, start, |ink| ink == 0);
+            let start = seek::find(&self.ink, at, is_blank);
+            at = seek::skip(&self.ink, start, is_blank);
             if at == self.ink.len() {
                 return gutters;
             }
@@ -253,19 +255,22 @@ impl Overlay {
 }
 
 /// The labels of a pandas Series, from the `Name: email, dtype: object` under it.
-fn series_labels(
-    sheet: &Sheet,
+fn series_labels<'a>(
+    sheet: &Sheet<'a>,
     first: Line,
-    near: Option<Line>,
+    mut after_sample: impl Iterator<Item = Line<'a>>,
     width: usize,
 ) -> Option<Vec<Label>> {
+    if width != 2 || !first.text.starts_with(|sign: char| sign.is_ascii_digit()) {
+        return None;
+    }
+    let near = after_sample.next();
     let is_footer = |line: &Line| line.text.starts_with("Name: ") && line.is_footer();
-    let is_row = |line: &Line| has_wide_gap(*line) && !line.has_pairs();
+    let is_row = |line: &Line| has_wide_gap(sheet.text, *line) && !line.has_pairs();
     let mut below = near.into_iter().chain(near?.following(sheet.text)).take(LONGEST_SERIES);
     let footer = below.find(|line| !is_row(line)).filter(is_footer)?;
     let name = footer.text["Name: ".len()..].split(',').next()?;
-    let is_indexed = first.text.starts_with(|sign: char| sign.is_ascii_digit());
-    (width == 2 && is_indexed).then(|| vec![Label::UNKNOWN, sheet.labels.read(name)])
+    Some(vec![Label::UNKNOWN, sheet.labels.read(name)])
 }
 
 /// Where to part two cells: at the widest gap that reaches into their gutter.
@@ -273,7 +278,7 @@ fn cut_within(bytes: &[u8], gutter: Range<usize>) -> Option<usize> {
     if gutter.start == bytes.len() {
         return Some(gutter.start);
     }
-    if skip_indent(&bytes[..gutter.end], gutter.start) == gutter.end && !gutter.is_empty() {
+    if !seek::has(bytes, gutter.clone(), |lanes| !lanes.space()) && !gutter.is_empty() {
         return Some(gutter.start);
     }
     let (mut at, mut widest) = (gutter.start, None);
@@ -289,11 +294,15 @@ fn cut_within(bytes: &[u8], gutter: Range<usize>) -> Option<usize> {
     widest.map(|(_, at)| at).or((gutter.end == bytes.len()).then_some(gutter.end))
 }
 
-fn has_wide_gap(line: Line) -> bool {
-    WIDE_GAP.find(line.text.trim_ascii().as_bytes()).is_some()
+/// Whether two spaces stand between the words of a line.
+fn has_wide_gap(text: &str, line: Line) -> bool {
+    let (bytes, words) = (text.as_bytes(), Value::trimmed(text, line.range(), Form::Cell));
+    let gaps = |at: usize| (Lanes::at(bytes, at).space() & Lanes::at(bytes, at + 1).space()).bits();
+    let mut starts = words.range().step_by(Lanes::WIDTH);
+    starts
+        .find(|&at| gaps(at) != 0)
+        .is_some_and(|at| at + (gaps(at).trailing_zeros() as usize) < words.end)
 }
-
-static WIDE_GAP: LazyLock<Finder> = LazyLock::new(|| Finder::new("  "));
 
 const HEAD: u8 = 1;
 const BODY: u8 = 2;

@@ -1,11 +1,11 @@
 //! CSV, with whichever separator its first lines agree on.
 
 use super::{Cutter, Line, Opening, header};
-use crate::detect::seek::{byte_at, byte_before, run_end};
 use crate::detect::structure::label::Label;
 use crate::detect::structure::line_end;
 use crate::detect::structure::sheet::Sheet;
 use crate::detect::structure::value::{Form, Value};
+use crate::seek::{self, byte_at, byte_before, run_end};
 
 #[derive(Clone, Copy)]
 pub struct Delimited {
@@ -63,11 +63,11 @@ impl Delimited {
                     stop
                 }
                 None => {
-                    let mut signs = memchr::memchr_iter(self.separator, &bytes[first..end])
-                        .map(|length| first + length);
-                    let stop = signs
-                        .find(|&at| self.separator != b'-' || is_dash(bytes, at))
-                        .unwrap_or(end);
+                    let next = |from| seek::find_within(bytes, from..end, |l| l.is(self.separator));
+                    let mut stop = next(first);
+                    while self.separator == b'-' && stop < end && !is_dash(bytes, stop) {
+                        stop = next(stop + 1);
+                    }
                     let last = if self.separator == b'&' && text[first..stop].ends_with("\\\\") {
                         stop - 2
                     } else {

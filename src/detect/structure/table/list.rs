@@ -4,14 +4,15 @@ use super::{Cutter, Line, Opening};
 use crate::detect::structure::label::Meaning;
 use crate::detect::structure::shape;
 use crate::detect::structure::sheet::Sheet;
-use crate::detect::structure::signs::Signs;
 use crate::detect::structure::value::{Form, Value};
 use crate::kind::Kind;
+use crate::seek::{self, Lanes};
 
 pub fn open(sheet: &Sheet, line: Line) -> Option<Opening> {
     let first = line.text.trim_ascii();
+    let may_be_in_label = |l: Lanes| l.letter() | l.non_ascii() | l.any_of(b" .-',@_=\\<[\"&%");
     if first.len() > LONGEST_LABEL
-        || Signs::of(first).has(Signs::DIGIT | Signs::COLON | Signs::OTHER | Signs::DIALLING)
+        || seek::skip(first.as_bytes(), 0, may_be_in_label) < first.len()
         || first.bytes().filter(|&byte| byte == b' ').count() > 3
     {
         return None;

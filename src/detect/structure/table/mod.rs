@@ -20,7 +20,7 @@ use super::label::Label;
 use super::sheet::{ColumnId, Sheet};
 use super::value::{Form, Value};
 use super::{line_end, shape, skip_indent};
-use crate::detect::seek::{byte_at, run_end};
+use crate::seek::{self, Lanes, byte_at, run_end};
 
 /// The table that the last lines belonged to.
 #[derive(Default)]
@@ -33,7 +33,8 @@ impl Reader {
     /// Reads the line that starts here if it is part of a table, and returns the start of the next.
     pub fn read(&mut self, sheet: &mut Sheet, start: usize) -> Option<usize> {
         let text = sheet.text;
-        if self.table.is_none() && is_other_notation(text.as_bytes(), start) {
+        let is_first = self.table.is_none();
+        if is_first && is_other_notation(text.as_bytes(), start) {
             return None;
         }
         let line = Line::at(text, start);
@@ -45,6 +46,9 @@ impl Reader {
             if table.gap > LONGEST_GAP || line.is_footer() {
                 self.finish(sheet);
             }
+        }
+        if !is_first && is_other_notation(text.as_bytes(), start) {
+            return None;
         }
         let opening = Opening::at(sheet, line, &mut self.row)?;
         self.finish(sheet);
@@ -75,6 +79,7 @@ struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
+    #[inline]
     fn at(text: &'a str, start: usize) -> Self {
         let end = line_end(text.as_bytes(), start);
         let line = &text[start..end];
@@ -100,12 +105,13 @@ impl<'a> Line<'a> {
     }
 
     /// Whether it only draws: `+----+`, `|:--|`, `├──┤`, or psql's `-[ RECORD 2 ]-`.
+    #[inline]
     fn is_rule(self) -> bool {
         let is_stroke = |sign: char| matches!(sign, '-' | '=' | '─' | '━' | '═' | '╌' | '┄' | '┈');
         let draws = |sign: char| {
             is_stroke(sign) || matches!(sign, ' ' | '+' | '|' | ':' | '\u{2500}'..='\u{257f}')
         };
-        !self.text.starts_with(|first: char| first.is_ascii_alphanumeric())
+        !self.text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '#')
             && self.text.chars().all(draws)
             && self.text.contains(|sign| is_stroke(sign) || sign == '╷' || sign == '╵')
             || self.text.starts_with("-[ RECORD")
@@ -150,8 +156,7 @@ impl Opening {
     }
 
     fn at(sheet: &Sheet, line: Line, row: &mut Vec<Value>) -> Option<Self> {
-        if is_other_notation(sheet.text.as_bytes(), line.start) || line.is_blank() || line.is_rule()
-        {
+        if line.is_blank() || line.is_rule() {
             return None;
         }
         if let Some(opening) = Boxed::open(sheet, line, row) {
@@ -311,6 +316,7 @@ fn filled(row: &[Value]) -> usize {
 }
 
 /// A padded cell without its padding, and without the quotes or emphasis that a printer added.
+#[inline]
 fn padded_cell(text: &str, range: Range<usize>) -> Value {
     let cell = Value::trimmed(text, range, Form::Cell);
     let (marks, form) = match cell.raw(text).as_bytes() {
@@ -342,11 +348,12 @@ fn is_other_notation(bytes: &[u8], start: usize) -> bool {
             true
         }
         b'-' | b'*' | b'$' => byte_at(bytes, first + 1) == b' ',
-        quote @ (b'"' | b'\'') => is_key(
-            (run_end(bytes, first + 1, |byte| byte != quote && byte != b'\n') + 1).min(bytes.len()),
-        ),
-        _ => is_key(run_end(bytes, first, |byte| {
-            byte.is_ascii_alphanumeric() || b"_-".contains(&byte) || !byte.is_ascii()
+        quote @ (b'"' | b'\'') => {
+            let close = seek::find(bytes, first + 1, |lanes| lanes.any_of(&[quote, b'\n']));
+            is_key((close + 1).min(bytes.len()))
+        }
+        _ => is_key(seek::skip(bytes, first, |lanes: Lanes| {
+            lanes.alphanumeric() | lanes.any_of(b"_-") | lanes.non_ascii()
         })),
     }
 }

@@ -28,9 +28,6 @@ impl Ruler {
 
     /// A line with one byte for each position, which is a space where the line has one.
     pub fn flatten<'a>(self, line: &'a str, buffer: &'a mut Vec<u8>) -> &'a [u8] {
-        if line.is_ascii() {
-            return line.as_bytes();
-        }
         buffer.clear();
         for letter in line.chars() {
             match letter.is_ascii() {

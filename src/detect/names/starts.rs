@@ -1,0 +1,88 @@
+//! The words that are not plainly pieces of an identifier, a path or an address.
+
+use std::ops::Range;
+
+use super::word::{Word, word_part};
+use crate::detect::lexicon::table::hash;
+use crate::detect::lexicon::{Role, lookup_hash};
+use crate::seek::{self, Block, Lanes, Sites, byte_at, byte_before};
+
+/// Where such words start in one text. It is asked about one stretch after another, in order.
+pub struct Starts<'a> {
+    pub text: &'a str,
+    sites: Sites<'a, fn(&Block<4>) -> u64>,
+}
+
+impl<'a> Starts<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, sites: Sites::new(text.as_bytes(), free) }
+    }
+
+    /// Whether a stretch may have such a word, or has any character beyond ASCII.
+    #[inline]
+    pub fn may_have_word(&mut self, within: Range<usize>) -> bool {
+        self.first(within).is_some()
+    }
+
+    /// The first that starts in a stretch, but for those that plainly say nothing of names.
+    #[inline]
+    pub fn word(&mut self, mut within: Range<usize>) -> Option<Word> {
+        let (text, bytes) = (self.text, self.text.as_bytes());
+        loop {
+            let at = self.first(within.clone())?;
+            if bytes[at].is_ascii() {
+                match dull_word_end(bytes, at) {
+                    Some(end) => within.start = end,
+                    None => return Some(Word::at(text, at)),
+                }
+                continue;
+            }
+            // An accent in a word that was passed over starts no other.
+            let before = byte_before(bytes, at);
+            let is_inside = at > within.start && (before.is_ascii_alphanumeric() || before == b'_');
+            match Word::next(text, at, at + 1).filter(|_| is_inside) {
+                Some(rest) => within.start = rest.end,
+                None => return Word::next(text, at, within.end),
+            }
+        }
+    }
+
+    #[inline]
+    fn first(&mut self, within: Range<usize>) -> Option<usize> {
+        let bytes = self.text.as_bytes();
+        // A capital may follow straight on the value that the stretch comes after.
+        let first = match bytes[..within.end].get(within.start)? {
+            b'A'..=b'Z' if !b"\\$%#".contains(&byte_before(bytes, within.start)) => within.start,
+            _ => self.sites.next_from(within.start)?,
+        };
+        (first < within.end).then_some(first)
+    }
+}
+
+/// The end of the word that starts here, if it is in small letters and is neither a name nor a cue
+/// for one. Most words are, and are spared a closer look.
+#[inline(always)]
+fn dull_word_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let end = seek::skip(bytes, start, Lanes::small);
+    match byte_at(bytes, end) {
+        _ if end == start => None,
+        0x80.. => None,
+        // An identifier.
+        b'0'..=b'9' | b'A'..=b'Z' | b'_' => {
+            Some(seek::skip(bytes, end, word_part)).filter(|&end| byte_at(bytes, end).is_ascii())
+        }
+        _ => {
+            let entry = lookup_hash(hash(&bytes[start..end]));
+            (entry.role == Role::None && !entry.is_name_in_any_case()).then_some(end)
+        }
+    }
+}
+
+fn free(block: &Block<4>) -> u64 {
+    let opens_small = block.bits(|lanes| lanes.any_of(b" \n\t(@'") | lanes.non_ascii());
+    let binds = block.bits(|lanes| word_part(lanes) | lanes.between(b'#', b'%') | lanes.is(b'\\'));
+    // The first bit is used only at the start of the text.
+    block.bits(Lanes::small) & (opens_small << 1 | 1)
+        | block.bits(Lanes::capital) & !(binds << 1)
+        | block.bits(|lanes| lanes.between(0xc2, 0xff))
+}
