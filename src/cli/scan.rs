@@ -48,7 +48,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
 /// Prints a line for each value, and then their count to standard error.
 fn list(mut input: Input, policy: &Policy, out: &mut impl Write) -> Result<()> {
     let mut counts = BTreeMap::<Kind, usize>::new();
-    let mut place = Place { line: 1, column: 1 };
+    let mut place = Place { line: 1, column: 1, last: ' ' };
     while let Some(piece) = input.next_piece()? {
         let mut passed = piece.start;
         for found in policy
@@ -149,15 +149,19 @@ fn shown(value: &str, kind: Kind) -> String {
 struct Place {
     line: usize,
     column: usize,
+    last: char,
 }
 
 impl Place {
     fn advance(&mut self, over: &str) {
-        self.line += memchr::memchr_iter(b'\n', over.as_bytes()).count();
-        self.column = match over.rsplit_once('\n') {
-            Some((_, last)) => 1 + last.chars().count(),
-            None => self.column + over.chars().count(),
-        };
+        for letter in over.chars() {
+            // A line ends with a line feed, a carriage return, or both.
+            match (std::mem::replace(&mut self.last, letter), letter) {
+                ('\r', '\n') => {}
+                (_, '\r' | '\n') => (self.line, self.column) = (self.line + 1, 1),
+                _ => self.column += 1,
+            }
+        }
     }
 }
 

@@ -13,6 +13,7 @@ use regex::Regex;
 use super::fold::fold_into;
 use super::{Error, Finding, Standing};
 use crate::kind::Kind;
+use crate::seek::{self, Lanes, byte_at};
 
 /// A user's regular expression.
 #[derive(Debug)]
@@ -44,16 +45,23 @@ impl Pattern {
 pub struct Phrases<T> {
     /// By the hash of each phrase's first word, first two words and so on; `None` until it is whole.
     steps: HashMap<u64, Option<T>>,
+    /// For the [`outline`] of each word, whether a phrase may start with it.
+    outlines: Vec<bool>,
 }
 
 impl<T: Copy> Phrases<T> {
     pub fn new<'a>(phrases: impl Iterator<Item = (T, &'a str)>) -> Self {
-        let mut all = Self { steps: HashMap::default() };
+        let mut all = Self { steps: HashMap::default(), outlines: Vec::new() };
         let mut folded = String::new();
         for (meaning, phrase) in phrases {
             let mut key = 0;
             for word in words(phrase, 0) {
+                let is_first = key == 0;
                 key = all.step(key, &phrase[word], &mut folded);
+                if is_first {
+                    all.outlines.resize(OUTLINES, false);
+                    all.outlines[outline(folded.as_bytes())] = true;
+                }
                 all.steps.entry(key).or_default();
             }
             all.steps.entry(key).and_modify(|whole| *whole = whole.or(Some(meaning)));
@@ -69,7 +77,11 @@ impl<T: Copy> Phrases<T> {
     pub fn find(&self, text: &str) -> impl Iterator<Item = (Range<usize>, T)> {
         let mut folded = String::new();
         let text = if self.is_empty() { "" } else { text };
-        words(text, 0).filter_map(move |first| {
+        let may_start = |word: &Range<usize>| {
+            let word = &text.as_bytes()[word.clone()];
+            self.outlines[outline(word)] || !word.is_ascii()
+        };
+        words(text, 0).filter(may_start).filter_map(move |first| {
             let mut key = 0;
             let mut longest = None;
             for word in std::iter::once(first.clone()).chain(words(text, first.end)) {
@@ -97,6 +109,12 @@ pub fn explain(rule: &str) -> Option<&'static str> {
     })
 }
 
+/// A hash of a word's length and its two ends, which is the same for ASCII in any letter case.
+fn outline(word: &[u8]) -> usize {
+    let end = |byte: Option<&u8>| byte.map_or(0, |byte| usize::from(byte | 0x20));
+    ((word.len() * 67 + end(word.first())) * 67 + end(word.last())) % OUTLINES
+}
+
 /// Runs of letters and digits, and each sign or Chinese character by itself.
 fn words(text: &str, mut from: usize) -> impl Iterator<Item = Range<usize>> {
     let joins = |letter: char| match letter {
@@ -105,10 +123,20 @@ fn words(text: &str, mut from: usize) -> impl Iterator<Item = Range<usize>> {
         _ => letter.is_alphanumeric(),
     };
     std::iter::from_fn(move || {
-        let rest = text[from..].trim_start();
+        let bytes = text.as_bytes();
+        let start = seek::skip(bytes, from, Lanes::space);
+        let end = seek::skip(bytes, start, Lanes::alphanumeric);
+        if bytes.get(start)?.is_ascii_graphic() && (end == start || byte_at(bytes, end).is_ascii())
+        {
+            from = end.max(start + 1);
+            return Some(start..from);
+        }
+        let rest = text[start..].trim_start();
         let first = rest.chars().next()?;
         let length = rest.find(|letter| !joins(letter)).unwrap_or(rest.len()).max(first.len_utf8());
         from = text.len() - rest.len() + length;
         Some(from - length..from)
     })
 }
+
+const OUTLINES: usize = 1 << 14;

@@ -298,3 +298,23 @@ fn a_value_is_found_at_every_offset_of_a_block() {
         &cases.iter().map(String::as_str).collect::<Vec<_>>(),
     );
 }
+
+#[test]
+fn utf16_that_was_read_as_utf8_is_read_through() {
+    let widen = |text: &str| text.chars().flat_map(|letter| [letter, '\0']).collect::<String>();
+    let text = format!("first line\n{}", widen(&format!("to {ADDRESS}\r\n")));
+    let spelled = widen(ADDRESS);
+    let expected = (spelled.trim_end_matches('\0'), ADDRESS.to_owned(), Some(Encoding::Marred));
+    assert_eq!(only(&text), expected);
+    assert_eq!(only(&format!("b'{}'", text.escape_default()).replace("u{0}", "x00")).1, ADDRESS);
+    check_kind(Kind::EMAIL, &["notes\0«ann@example.org»\0other\0"]);
+}
+
+#[test]
+fn a_name_before_a_policy_s_field_name_is_no_label() {
+    let kind = "RECORD".parse().unwrap();
+    let custom =
+        vec![Custom { kind, pattern: None, words: Vec::new(), fields: vec!["mrn".into()] }];
+    let settings = Settings { custom, ..Settings::default() };
+    check(&settings, &Context::default(), &["«Maeve Okafor» MRN: «00418822»"]);
+}

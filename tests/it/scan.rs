@@ -31,7 +31,8 @@ fn a_file_as_a_spreadsheet_saves_it_gives_the_same_listing() {
     let latin: Vec<_> = text.chars().map(|letter| letter as u8).collect();
     let expected = project.succeeds(&["scan"], text);
     assert_eq!(expected.lines().count(), 2);
-    for bytes in [utf16, latin] {
+    let [unix, mac] = ["\n", "\r"].map(|end| text.replace("\r\n", end).into_bytes());
+    for bytes in [utf16, latin, unix, mac] {
         project.write("saved.txt", bytes);
         assert_eq!(project.succeeds(&["scan", "saved.txt"], ""), expected);
     }

@@ -78,6 +78,7 @@ fn unit_at(text: &str, at: usize) -> Option<Unit> {
         [b'%', ..] => Unit::percent(rest),
         [b'&', ..] => Unit::entity(rest),
         [0x1b, ..] => Unit::colour(rest),
+        [0, ..] => Unit::padding(bytes, at),
         [b'\'', b'\'', next, ..] if follows_letter() && next.is_ascii_alphabetic() => {
             Some(Unit::new(2, '\'', Encoding::Escaped))
         }
@@ -101,7 +102,7 @@ fn is_in_windows_path(before: &[u8]) -> bool {
 #[inline(always)]
 fn may_be_sites(block: &Block<4>) -> u64 {
     let signs = block.bits(|lanes| {
-        lanes.between(b'%', b'\'') | lanes.any_of(b"\\+\x1b") | lanes.between(0xc2, 0xff)
+        lanes.between(b'%', b'\'') | lanes.any_of(b"\\+\x1b\0") | lanes.between(0xc2, 0xff)
     });
     if signs == 0 {
         return 0;
@@ -168,7 +169,7 @@ const MAY_START: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0;
     while byte < 256 {
-        table[byte] = matches!(byte as u8, b'\\' | b'%' | b'&' | 0x1b | b'\'' | b'+' | 0xc2..);
+        table[byte] = matches!(byte as u8, b'\\' | b'%' | b'&' | 0 | 0x1b | b'\'' | b'+' | 0xc2..);
         byte += 1;
     }
     table

@@ -70,6 +70,13 @@ impl Unit {
         byte_at(bytes, last).is_ascii_alphabetic().then_some(Self::invisible(last + 1))
     }
 
+    /// The zero at an offset, if it is the upper half of a letter in UTF-16 that was read as UTF-8.
+    /// One that has no other two bytes away parts file names or fields.
+    pub fn padding(bytes: &[u8], at: usize) -> Option<Self> {
+        let is_next = matches!(bytes[at..], [0, 1..=0x7f, 0, ..]);
+        (is_next || matches!(bytes[..=at], [.., 0, 1..=0x7f, 0])).then_some(Self::invisible(1))
+    }
+
     /// The invisible character, wide digit or sign, or misread UTF-8 that `text` starts with.
     pub fn variant(text: &str) -> Option<Self> {
         let first = text.chars().next()?;

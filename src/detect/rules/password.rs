@@ -117,6 +117,22 @@ pub fn unquoted(text: &str, label: usize, range: Range<usize>) -> Option<(usize,
     Some((value.len(), standing(value).filter(|_| is_secret)?))
 }
 
+/// Judges the argument after an option whose last word starts at the hyphen at `label`.
+pub fn flagged(text: &str, label: usize, range: Range<usize>) -> Option<(usize, Standing)> {
+    let before = &text.as_bytes()[label.saturating_sub(32)..=label];
+    let option = run_start(before, before.len(), |b| b.is_ascii_lowercase() || b == b'-');
+    let value = text[range].trim_end_matches(['.', ':', ')', ']']);
+    if !before[option..].starts_with(b"--") || is_path(value) || is_expression(value) {
+        return None;
+    }
+    // Help and manuals put a plain word there.
+    let is_secret = match names_password(text, label + 1) {
+        true => value.len() >= 6 && !is_words(value),
+        false => is_credential(value),
+    };
+    Some((value.len(), standing(value).filter(|_| is_secret)?))
+}
+
 /// Whether a value is long and irregular enough to be a token or key.
 pub fn is_credential(value: &str) -> bool {
     value.len() >= 8

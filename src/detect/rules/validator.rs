@@ -26,6 +26,7 @@ pub enum Validator {
     Password,
     Labelled,
     Unquoted,
+    Flagged,
 }
 
 impl Validator {
@@ -46,6 +47,7 @@ impl Validator {
             Self::Password => return Some((value.len(), password::standing(value)?)),
             Self::Labelled => return password::quoted(text, trigger, range),
             Self::Unquoted => return password::unquoted(text, trigger, range),
+            Self::Flagged => return password::flagged(text, trigger, range),
             Self::Ssn => is_ssn(value),
             Self::Nir => is_nir(value),
             Self::ResidentId => is_resident_id(value),

@@ -39,6 +39,8 @@ impl<'a> Reader<'a> {
             && column != parent
             && !bytes[key.start].is_ascii_lowercase()
             && sheet.is_exact(column)
+            // A policy's name may be only the last word of the key: `Ann Lee MRN: 418822`.
+            && !(matches!(meaning, Meaning::Custom(_)) && text.contains(' '))
         {
             sheet.push(ColumnId::LABELS, Value::new(key.clone(), Form::Cell));
         }
