@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::custom::{Pattern, Phrases};
 use super::echo::Echo;
 use super::fold::fold_into;
-use super::layer::{DEEPEST, Layer, Pass};
+use super::layer::{DEEPEST, Encoded, Layer, Pass};
 use super::merge::merge;
 use super::neural::Model;
 use super::phone::{self, Plan};
@@ -189,13 +189,10 @@ impl Detector {
     }
 
     fn run(&self, pass: Pass, part: &mut Part, strictness: Option<Strictness>) {
-        let Part { text, fields, findings, levels } = part;
+        let Part { text, fields, findings, encoded } = part;
         let earlier = findings.len();
-        if !(Layer { detector: self, pass, text, fields, levels: *levels, strictness })
-            .scan(findings)
-        {
-            *levels = 0;
-        }
+        let layer = Layer { detector: self, pass, text, fields, levels: DEEPEST, strictness };
+        *encoded = layer.scan_for(*encoded, findings);
         if findings.len() > earlier {
             findings.retain(|found| self.wants(found.kind) || found.rule.starts_with("custom."));
             self.spare(text, findings);
@@ -236,13 +233,13 @@ struct Part<'a> {
     text: &'a str,
     fields: Vec<Field>,
     findings: Vec<Finding>,
-    /// How many encodings to take off: none, once a pass has met none.
-    levels: usize,
+    /// A later pass looks only for the encodings that an earlier one met.
+    encoded: Encoded,
 }
 
 impl<'a> Part<'a> {
     fn new(text: &'a str, fields: Vec<Field>) -> Self {
-        Self { text, fields, findings: Vec::new(), levels: DEEPEST }
+        Self { text, fields, findings: Vec::new(), encoded: Encoded::ANY }
     }
 }
 

@@ -28,6 +28,17 @@ pub enum Pass<'a> {
     Echo(&'a Echo),
 }
 
+/// The families of encoding that a text has, or may have.
+#[derive(Clone, Copy)]
+pub struct Encoded {
+    packed: bool,
+    inline: bool,
+}
+
+impl Encoded {
+    pub const ANY: Self = Self { packed: true, inline: true };
+}
+
 /// A text as it arrived, or as some encodings spell it.
 #[derive(Clone, Copy)]
 pub struct Layer<'a> {
@@ -41,10 +52,15 @@ pub struct Layer<'a> {
 }
 
 impl Layer<'_> {
-    /// Adds this text's findings, which may overlap, and says whether any of the text is encoded.
+    /// Adds this text's findings, which may overlap.
+    pub fn scan(&self, out: &mut Vec<Finding>) {
+        self.scan_for(Encoded::ANY, out);
+    }
+
+    /// Like [`Layer::scan`], for text that has no other encodings than these. Says which it has.
     ///
     /// What `out` holds already is the sorted and disjoint result of earlier passes.
-    pub fn scan(&self, out: &mut Vec<Finding>) -> bool {
+    pub fn scan_for(&self, encoded: Encoded, out: &mut Vec<Finding>) -> Encoded {
         let earlier = out.len();
         let answers = Default::default();
         let settles = |verdict: &Verdict| self.settles(verdict, &answers);
@@ -54,7 +70,10 @@ impl Layer<'_> {
             Pass::Known(memory) => known::find(self.text, self.fields, memory, out),
             Pass::Echo(echo) => echo.find(self.text, self.fields, out),
         }
-        self.levels > 0 && (self.find_packed(cursor, out) | self.find_inline(earlier, cursor, out))
+        Encoded {
+            packed: encoded.packed && self.levels > 0 && self.find_packed(cursor, out),
+            inline: encoded.inline && self.levels > 0 && self.find_inline(earlier, cursor, out),
+        }
     }
 
     /// A field's kind may be one that passes, or a user's own. What it holds is then still sought.

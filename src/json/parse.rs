@@ -1,5 +1,6 @@
 //! One pass over a JSON text, with no recursion.
 
+use super::string::short_escape;
 use super::{Error, Node, Shape};
 use crate::seek;
 
@@ -111,10 +112,14 @@ impl Parser<'_> {
 fn string_end(text: &[u8], mut at: usize) -> Option<usize> {
     loop {
         at = seek::find(text, at, |lanes| lanes.any_of(b"\"\\") | lanes.between(0, 0x1f));
-        at += match &text[at..] {
+        at += match text[at..] {
             [b'"', ..] => return Some(at + 1),
-            [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
-            [b'\\', b'u', digits @ ..] if digits.get(..4)?.iter().all(u8::is_ascii_hexdigit) => 6,
+            [b'\\', letter, ..] if short_escape(letter).is_some() => 2,
+            [b'\\', b'u', ref digits @ ..]
+                if digits.get(..4)?.iter().all(u8::is_ascii_hexdigit) =>
+            {
+                6
+            }
             _ => return None,
         };
     }

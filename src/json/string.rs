@@ -71,21 +71,31 @@ pub(super) fn unescape(raw: &str) -> Cow<'_, str> {
     (text + &raw[from..]).into()
 }
 
+/// What a backslash and this one letter stand for.
+#[inline]
+pub(super) fn short_escape(letter: u8) -> Option<char> {
+    static MEANINGS: [u8; 256] = {
+        let (mut meanings, mut index) = ([0; 256], 0);
+        while index < 8 {
+            meanings[br#""\/bfnrt"#[index] as usize] = b"\"\\/\x08\x0c\n\r\t"[index];
+            index += 1;
+        }
+        meanings
+    };
+    Some(char::from(MEANINGS[usize::from(letter)] & 0x7f)).filter(|&meaning| meaning != '\0')
+}
+
 /// The character that the escape at the start of `raw` stands for, and the escape's length.
 #[inline]
 fn read_escape(raw: &str) -> (char, usize) {
+    short_escape(raw.as_bytes()[1]).map_or_else(|| read_code_units(raw), |meaning| (meaning, 2))
+}
+
+fn read_code_units(raw: &str) -> (char, usize) {
     let unit = |at: usize| u16::from_str_radix(raw.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    match raw.as_bytes()[1] {
-        b'u' => match char::decode_utf16(unit(0).into_iter().chain(unit(6))).next() {
-            Some(Ok(character)) => (character, 6 * character.len_utf16()),
-            _ => (char::REPLACEMENT_CHARACTER, 6),
-        },
-        b'b' => ('\u{8}', 2),
-        b'f' => ('\u{c}', 2),
-        b'n' => ('\n', 2),
-        b'r' => ('\r', 2),
-        b't' => ('\t', 2),
-        itself => (char::from(itself), 2),
+    match char::decode_utf16(unit(0).into_iter().chain(unit(6))).next() {
+        Some(Ok(character)) => (character, 6 * character.len_utf16()),
+        _ => (char::REPLACEMENT_CHARACTER, 6),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Finds a fixed set of keywords, in any ASCII letter case, at about a nanosecond a byte.
+//! Finds a fixed set of keywords, in any ASCII letter case.
 //!
 //! Aho-Corasick's vector search takes few patterns and no case folding, and its automaton makes each
 //! byte wait for the one before. Here each offset's next four bytes are hashed into a table on their
