@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """What `standin wrap` costs in time and memory, beside the same server without it. Linux only.
 
-cargo build --release && benches/proxy.py [calls] [large]
+cargo build --release && benches/proxy.py [calls] [large] [SHAPE...]
 """
 
 import json
@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -46,14 +47,13 @@ class Session:
         assert line and b'"isError"' not in line[-200:] and b'"error"' not in line[:60], line[:400]
         return line
 
-    def stage(self, name: str, text: str) -> dict[str, Any]:
-        """The parameters of a call whose result is `text`, already encoded."""
-        result = {"content": [{"type": "text", "text": text}]}
-        (self.folder / name).write_text(json.dumps(result, ensure_ascii=False))
+    def stage(self, name: str, result: dict[str, Any]) -> dict[str, Any]:
+        """The parameters of a call with this result, which is already encoded."""
+        (self.folder / name).write_text(compact(result))
         return {"name": "result", "arguments": {"path": name}}
 
     def seconds(self, text: str) -> float:
-        params = self.stage("output", text)
+        params = self.stage("output", as_text(text))
         start = time.perf_counter()
         self.send("tools/call", params)
         self.receive()
@@ -62,6 +62,10 @@ class Session:
     def megabytes(self, field: str) -> float:
         lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
         return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1e3
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager
@@ -77,6 +81,25 @@ def session(folder: Path, command: list[str] = WRAPPED) -> Iterator[Session]:
 def scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         yield Path(folder)
+
+
+def compact(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def as_text(*texts: str) -> dict[str, Any]:
+    return {"content": [{"type": "text", "text": text} for text in texts]}
+
+
+def as_data(value: Any, *texts: str) -> dict[str, Any]:
+    return as_text(*texts) | {"structuredContent": {"result": value}}
+
+
+def records(count: int) -> list[dict[str, Any]]:
+    return [
+        {"id": n, "email": f"member{n}@example.org", "status": "Active", "updated": "2026-03-02"}
+        for n in range(10**7, 10**7 + count)
+    ]
 
 
 def people(first: int, count: int) -> str:
@@ -129,34 +152,58 @@ def calls() -> None:
             )
 
 
-def large() -> None:
-    """One large result, with small calls going on beside it."""
-    texts: dict[str, Callable[[int], str]] = {
-        "log": log,
-        "table of new values": lambda size: people(10**7, size * 18_500),
-    }
-    for name, make in texts.items():
-        for size in (5, 50):
-            with scratch() as folder, session(folder) as proxy:
-                text = make(size)
-                big, small = proxy.stage("big", text), proxy.stage("small", "ann@example.org")
-                start, waits = time.perf_counter(), []
-                proxy.send("tools/call", big)
-                while True:
-                    asked = time.perf_counter()
-                    proxy.send("tools/call", small)
-                    if len(proxy.receive()) > 1000:
-                        break
-                    waits.append(time.perf_counter() - asked)
-                    time.sleep(0.02)
-                print(
-                    f"{name}, {len(text) / 1e6:.0f} MB: {time.perf_counter() - start:.2f} s, "
-                    f"peak {proxy.megabytes('VmHWM'):.0f} MB; {len(waits)} small calls meanwhile, "
-                    f"the slowest {max(waits, default=0) * 1e3:.0f} ms"
-                )
+# Each makes a result of about so many megabytes.
+SHAPES: dict[str, Callable[[int], dict[str, Any]]] = {
+    "log": lambda size: as_text(log(size)),
+    "table": lambda size: as_text(people(10**7, size * 18_200)),
+    "known": lambda size: as_text(people(10**7, size * 18_200)),
+    "returns": lambda size: as_text(people(10**7, size * 18_200).replace("\n", "\r")),
+    "line": lambda size: as_text(compact(records(size * 9_400))),
+    "repr": lambda size: as_text(repr(records(size * 10_000))),
+    "structured": lambda size: as_data(records(size * 10_800)),
+    "numbers": lambda size: as_data([[n % 997, n % 89, n / 8] for n in range(size * 56_000)]),
+    "both": lambda size: as_data(rows := records(size * 5_000), compact(rows)),
+    "blocks": lambda size: as_data(rows := records(size * 4_400), *map(compact, rows)),
+}
+
+
+def one_large(shape: str, size: int) -> tuple[float, str]:
+    """The seconds that one large result takes, with small calls going on beside it, and more."""
+    with scratch() as folder:
+        with session(folder) as filler:
+            big = filler.stage("big", SHAPES[shape](size))
+            small = filler.stage("small", as_text("ann@example.org"))
+            if shape == "known":
+                filler.send("tools/call", big)
+                filler.receive()
+        with session(folder) as proxy:
+            start, waits = time.perf_counter(), []
+            proxy.send("tools/call", big)
+            while True:
+                asked = time.perf_counter()
+                proxy.send("tools/call", small)
+                if len(reply := proxy.receive()) > 1000:
+                    break
+                waits.append(time.perf_counter() - asked)
+                time.sleep(0.02)
+            seconds, peak = time.perf_counter() - start, proxy.megabytes("VmHWM")
+            assert b"@" not in reply
+            megabytes = (folder / "big").stat().st_size / 1e6
+            return seconds, (
+                f"{megabytes:.0f} MB in {seconds:.2f} s (CPU {proxy.cpu_seconds():.2f}), "
+                f"peak {peak:.0f} MB ({peak / megabytes:.1f}x), "
+                f"slowest of {len(waits)} small calls {max(waits, default=0) * 1e3:.0f} ms"
+            )
+
+
+def large(*shapes: str) -> None:
+    for shape in shapes or SHAPES:
+        (short, first), (long, second) = one_large(shape, 5), one_large(shape, 50)
+        print(f"{shape}: {long / short:.1f}x the time\n  {first}\n  {second}", flush=True)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (calls, large)}
-    for chosen in sys.argv[1:] or parts:
+    parts: dict[str, Callable[[], None]] = {"calls": calls, "large": large}
+    parts |= {shape: partial(large, shape) for shape in SHAPES}
+    for chosen in sys.argv[1:] or ("calls", "large"):
         parts[chosen]()

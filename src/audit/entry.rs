@@ -29,8 +29,8 @@ pub struct Entry<'a> {
     pub report_only: bool,
     pub fired: &'a [Fired],
     pub run: Option<Run>,
-    /// The distinct placeholders in the payload, with their brackets.
-    pub shown: &'a [String],
+    /// The distinct placeholders in the payload, with their brackets and with spaces between.
+    pub shown: &'a str,
     pub restored: &'a [Restored],
     /// Why something was refused, or a note on what was done.
     pub reason: &'a str,
@@ -53,7 +53,7 @@ impl Entry<'_> {
             report_only: false,
             fired: &[],
             run: None,
-            shown: &[],
+            shown: "",
             restored: &[],
             reason: "",
             payload: &[],

@@ -173,12 +173,15 @@ impl Details {
     pub(super) fn encode(entry: &Entry) -> Vec<u8> {
         #[derive(Serialize)]
         struct Borrowed<'a> {
-            #[serde(skip_serializing_if = "<[_]>::is_empty")]
-            shown: &'a [String],
+            #[serde(skip_serializing_if = "str::is_empty", serialize_with = "words")]
+            shown: &'a str,
             #[serde(skip_serializing_if = "<[_]>::is_empty")]
             restored: &'a [Restored],
             #[serde(skip_serializing_if = "str::is_empty")]
             reason: &'a str,
+        }
+        fn words<S: serde::Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
+            serializer.collect_seq(text.split_ascii_whitespace())
         }
         to_json(&Borrowed { shown: entry.shown, restored: entry.restored, reason: entry.reason })
     }

@@ -17,7 +17,8 @@ fn an_entry_reads_back_whole() {
     let entry =
         Entry { scope: "s", identity: "i", server: "v", tool: "t", ..shown_to_model(payload) };
     let entry = Entry { method: "m", policy: "p", report_only: true, reason: "why", ..entry };
-    let entry = Entry { fired: &fired, shown: &shown, restored: &restored, call, run, ..entry };
+    let entry =
+        Entry { fired: &fired, shown: &shown.join(" "), restored: &restored, call, run, ..entry };
     bench.log().append(&entry).unwrap();
 
     let record = bench.reader.record(bench.ids()[0], u64::MAX).unwrap().unwrap();

@@ -4,164 +4,29 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::cells::Cells;
+use super::format::Format;
 use super::forms::{self, Form, Mention};
 use super::numbers::Numbers;
-use super::{Datum, Fault, Hiding, Pass, Style, place};
+use super::{Fault, Hiding, Pass, place};
 use crate::detect::{Finding, Standing};
-use crate::json::Shape;
 use crate::kind::Kind;
 use crate::policy::Action;
 use crate::vault::{Placeholder, Sighting};
 
-impl Pass<'_> {
-    /// Calls `replace` for each stretch to hide, in order. `findings` name their text by its index.
-    pub(super) fn hide(
-        &mut self,
-        texts: &[(&str, Setting)],
-        findings: impl Iterator<Item = (usize, Finding)>,
-        hiding: Hiding,
-        mut replace: impl FnMut(usize, Range<usize>, &str),
-    ) -> Result<(), Fault> {
-        let (mut findings, mut batch) = (findings.peekable(), Vec::new());
-        for (index, &(text, setting)) in texts.iter().enumerate() {
-            let cells = Cells::new(text);
-            let own = std::iter::from_fn(|| findings.next_if(|(at, _)| *at == index))
-                .flat_map(|(_, finding)| cells.clip(finding));
-            let (loose, look_alikes) =
-                self.mentions(text).into_iter().partition::<Vec<_>, _>(|it| it.form == Form::Loose);
-            let (mut numbers, mut hidden_to) = (Numbers::new(text), 0);
-            for mut finding in around(text, own, look_alikes) {
-                let Some(action) = self.judge(&finding, text, hiding)? else { continue };
-                let number = match setting {
-                    Setting::Number => Some(0..text.len()),
-                    Setting::Text => numbers.around(&finding.range).filter(|_| !cells.is_csv()),
-                    Setting::Uri => None,
-                };
-                if finding.range.start < hidden_to {
-                    continue;
-                }
-                let place = match (&number, &finding.decoded) {
-                    (Some(_), _) => place::NUMBER.into(),
-                    _ if setting == Setting::Uri && !forms_a_uri(&text[finding.range.clone()]) => {
-                        place::URL.into()
-                    }
-                    (_, Some(decoded)) => {
-                        place::of(decoded.encoding, &text[hidden_to..finding.range.start]).into()
-                    }
-                    (None, None) => "".into(),
-                };
-                let whole = number.map_or(finding.range.clone(), |number| {
-                    number.start.max(hidden_to)..number.end
-                });
-                hidden_to = whole.end;
-                let value = finding
-                    .decoded
-                    .take()
-                    .map_or(text[finding.range.clone()].into(), |it| it.value.into());
-                batch.push(Hit {
-                    index,
-                    finding: Finding { range: whole, ..finding },
-                    value,
-                    place,
-                    action: Some(action),
-                });
-                if batch.len() == BATCH {
-                    self.settle(texts, &std::mem::take(&mut batch), hiding, &mut replace)?;
-                }
-            }
-            // A column called `PHONE_1` stays readable, and is remembered so as never to restore.
-            if hiding == Hiding::Tokenize && !self.policy().is_report_only() {
-                batch.extend(loose.into_iter().map(|mention| {
-                    let value = text[mention.range.clone()].into();
-                    Hit {
-                        index,
-                        finding: literal(mention.range),
-                        value,
-                        place: "".into(),
-                        action: None,
-                    }
-                }));
-            }
-        }
-        self.settle(texts, &batch, hiding, &mut replace)
-    }
+/// A text in which values are hidden, from its start to its end.
+pub struct Subject<'a> {
+    format: Format<'a>,
+    setting: Setting,
+    cells: Cells<'a>,
+    numbers: Numbers<'a>,
+    /// The end of the last stretch that was hidden.
+    pub hidden_to: usize,
+}
 
-    /// What to do with a finding. `None` leaves it as it is.
-    fn judge(
-        &mut self,
-        finding: &Finding,
-        text: &str,
-        hiding: Hiding,
-    ) -> Result<Option<Action>, Fault> {
-        let value =
-            finding.decoded.as_ref().map_or(&text[finding.range.clone()], |decoded| &decoded.value);
-        let policy = self.report.policy.clone();
-        let action = match (finding.kind, hiding) {
-            (Kind::LITERAL, Hiding::Blind) => Action::Pass,
-            (Kind::LITERAL, Hiding::Tokenize) => Action::Tokenize,
-            (_, Hiding::Tokenize) if policy.allows_vault_allow() && self.view()?.allows(value) => {
-                Action::Pass
-            }
-            (kind, _) => policy.action(kind, self.report.route()),
-        };
-        if action == Action::Pass {
-            return Ok(None);
-        }
-        *self.report.fired.entry((finding.rule, finding.kind)).or_default() += 1;
-        Ok(match action {
-            Action::Block if policy.is_report_only() => {
-                self.enforce(Fault::Blocked(finding.kind))?;
-                None
-            }
-            _ if policy.is_report_only() => None,
-            Action::Tokenize if hiding == Hiding::Blind => Some(Action::Mask),
-            action => Some(action),
-        })
-    }
-
-    /// Stores a batch of hits, and replaces them.
-    fn settle(
-        &mut self,
-        texts: &[(&str, Setting)],
-        hits: &[Hit],
-        hiding: Hiding,
-        replace: &mut impl FnMut(usize, Range<usize>, &str),
-    ) -> Result<(), Fault> {
-        let (policy, server) = (self.report.policy.clone(), self.report.server.clone());
-        let sightings = |wanted: fn(&Hit) -> bool| -> Vec<Sighting> {
-            hits.iter()
-                .filter(|hit| wanted(hit))
-                .map(|hit| hit.sighting(texts[hit.index].0))
-                .collect()
-        };
-        let mut placeholders = Vec::new().into_iter();
-        if hiding == Hiding::Tokenize && !hits.is_empty() {
-            let view = self.view()?;
-            view.trace(
-                &sightings(|hit| hit.is_one_way() && hit.finding.standing == Standing::Sure),
-                &server,
-            )?;
-            let canonical = |kind, value: &str| match kind {
-                Kind::LITERAL => value.to_owned(),
-                _ => policy.detector().canonical(kind, value),
-            };
-            placeholders =
-                view.assign(&sightings(|hit| !hit.is_one_way()), &server, canonical)?.into_iter();
-        }
-        for hit in hits {
-            let placeholder = if hit.is_one_way() { None } else { placeholders.next() };
-            match hit.action {
-                Some(Action::Block) => return Err(Fault::Blocked(hit.finding.kind)),
-                Some(_) => replace(
-                    hit.index,
-                    hit.finding.range.clone(),
-                    &hit.stand_in(placeholder, texts[hit.index]),
-                ),
-                None => continue,
-            }
-            self.report.shown.extend(placeholder);
-        }
-        Ok(())
+impl<'a> Subject<'a> {
+    pub fn new(text: &'a str, setting: Setting) -> Self {
+        let (cells, numbers) = Default::default();
+        Self { format: Format::new(text), setting, cells, numbers, hidden_to: 0 }
     }
 }
 
@@ -173,13 +38,166 @@ pub enum Setting {
     Number,
 }
 
-impl Setting {
-    pub fn of(datum: &Datum) -> Self {
-        match datum.style {
-            _ if datum.value.shape() == Shape::Number => Self::Number,
-            Style::Uri => Self::Uri,
-            Style::Text | Style::Encoded(_) => Self::Text,
+/// Takes the findings of some texts, and calls `replace` for each stretch to hide, in order.
+pub struct Hider<'a, 'engine, 'text, F> {
+    pass: &'a mut Pass<'engine>,
+    hiding: Hiding,
+    /// What the policy says, which would otherwise be asked for each finding.
+    is_report_only: bool,
+    heeds_allowances: bool,
+    last_action: Option<(Kind, Action)>,
+    batch: Vec<Hit<'text>>,
+    replace: F,
+}
+
+impl<'a, 'engine, 'text, F: FnMut(usize, Range<usize>, &str)> Hider<'a, 'engine, 'text, F> {
+    pub fn new(pass: &'a mut Pass<'engine>, hiding: Hiding, replace: F) -> Self {
+        let (is_report_only, heeds_allowances) =
+            (pass.policy().is_report_only(), pass.policy().allows_vault_allow());
+        let (last_action, batch) = Default::default();
+        Self { pass, hiding, is_report_only, heeds_allowances, last_action, batch, replace }
+    }
+
+    /// Takes the findings `within` a text, and the look-alikes there. `replace` is given `index`.
+    pub fn add(
+        &mut self,
+        index: usize,
+        subject: &mut Subject<'text>,
+        within: Range<usize>,
+        findings: impl Iterator<Item = Finding>,
+    ) -> Result<(), Fault> {
+        let Subject { format, setting, cells, numbers, hidden_to } = subject;
+        let (text, setting) = (format.text, *setting);
+        let mentions = self.pass.mentions(&text[within.clone()]).into_iter().map(|it| Mention {
+            range: within.start + it.range.start..within.start + it.range.end,
+            ..it
+        });
+        let (loose, look_alikes) = mentions.partition::<Vec<_>, _>(|it| it.form == Form::Loose);
+        let findings = findings.flat_map(|finding| cells.clip(format, finding));
+        for mut finding in around(text, findings, look_alikes) {
+            let Some(action) = self.judge(&finding, text)? else { continue };
+            let number = match setting {
+                Setting::Number => Some(0..text.len()),
+                Setting::Text => numbers.around(format, &finding.range),
+                Setting::Uri => None,
+            };
+            if finding.range.start < *hidden_to {
+                continue;
+            }
+            let place = match (&number, &finding.decoded) {
+                (Some(_), _) => place::NUMBER.into(),
+                _ if setting == Setting::Uri && !forms_a_uri(&text[finding.range.clone()]) => {
+                    place::URL.into()
+                }
+                (_, Some(decoded)) => {
+                    place::of(decoded.encoding, &text[*hidden_to..finding.range.start]).into()
+                }
+                (None, None) => "".into(),
+            };
+            let value = finding.decoded.take();
+            let value = value.map_or(text[finding.range.clone()].into(), |it| it.value.into());
+            if let Some(number) = number {
+                finding.range = number.start.max(*hidden_to)..number.end;
+            }
+            *hidden_to = finding.range.end;
+            self.push(Hit { index, text, setting, finding, value, place, action: Some(action) })?;
         }
+        // A column called `PHONE_1` stays readable, and is remembered so as never to restore.
+        if self.hiding == Hiding::Tokenize && !self.is_report_only {
+            for Mention { range, .. } in loose {
+                let (value, finding) = (text[range.clone()].into(), literal(range));
+                self.push(Hit {
+                    index,
+                    text,
+                    setting,
+                    finding,
+                    value,
+                    place: "".into(),
+                    action: None,
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<(), Fault> {
+        self.settle()
+    }
+
+    fn push(&mut self, hit: Hit<'text>) -> Result<(), Fault> {
+        self.batch.push(hit);
+        if self.batch.len() == BATCH { self.settle() } else { Ok(()) }
+    }
+
+    /// What to do with a finding. `None` leaves it as it is.
+    fn judge(&mut self, finding: &Finding, text: &str) -> Result<Option<Action>, Fault> {
+        let (pass, hiding) = (&mut *self.pass, self.hiding);
+        let action = match (finding.kind, hiding) {
+            (Kind::LITERAL, Hiding::Blind) => Action::Pass,
+            (Kind::LITERAL, Hiding::Tokenize) => Action::Tokenize,
+            (_, Hiding::Tokenize)
+                if self.heeds_allowances && pass.view()?.allows(finding.value(text)) =>
+            {
+                Action::Pass
+            }
+            (kind, _) => {
+                self.last_action.take_if(|(last, _)| *last != kind);
+                let ask = || (kind, pass.policy().action(kind, pass.report.route()));
+                self.last_action.get_or_insert_with(ask).1
+            }
+        };
+        if action == Action::Pass {
+            return Ok(None);
+        }
+        *pass.report.fired.entry((finding.rule, finding.kind)).or_default() += 1;
+        Ok(match action {
+            Action::Block if self.is_report_only => {
+                pass.enforce(Fault::Blocked(finding.kind))?;
+                None
+            }
+            _ if self.is_report_only => None,
+            Action::Tokenize if hiding == Hiding::Blind => Some(Action::Mask),
+            action => Some(action),
+        })
+    }
+
+    /// Stores the batch of hits, and replaces them.
+    fn settle(&mut self) -> Result<(), Fault> {
+        let (pass, hits) = (&mut *self.pass, std::mem::take(&mut self.batch));
+        let (policy, server) = (pass.report.policy.clone(), pass.report.server.clone());
+        let sightings = |wanted: fn(&Hit) -> bool| -> Vec<Sighting> {
+            hits.iter().filter(|hit| wanted(hit)).map(Hit::sighting).collect()
+        };
+        let mut placeholders = Vec::new().into_iter();
+        if self.hiding == Hiding::Tokenize && !hits.is_empty() {
+            let view = pass.view()?;
+            view.trace(
+                &sightings(|hit| hit.is_one_way() && hit.finding.standing == Standing::Sure),
+                &server,
+            )?;
+            let canonical = |kind, value: &str| match kind {
+                Kind::LITERAL => value.to_owned(),
+                _ => policy.detector().canonical(kind, value),
+            };
+            placeholders =
+                view.assign(&sightings(|hit| !hit.is_one_way()), &server, canonical)?.into_iter();
+        }
+        for hit in &hits {
+            let placeholder = if hit.is_one_way() { None } else { placeholders.next() };
+            match hit.action {
+                Some(Action::Block) => return Err(Fault::Blocked(hit.finding.kind)),
+                Some(_) => {
+                    (self.replace)(
+                        hit.index,
+                        hit.finding.range.clone(),
+                        &hit.stand_in(placeholder),
+                    );
+                }
+                None => continue,
+            }
+            pass.report.shown.extend(placeholder);
+        }
+        Ok(())
     }
 }
 
@@ -187,6 +205,8 @@ impl Setting {
 struct Hit<'a> {
     /// Which text it is in.
     index: usize,
+    text: &'a str,
+    setting: Setting,
     finding: Finding,
     value: Cow<'a, str>,
     place: Cow<'static, str>,
@@ -199,21 +219,17 @@ impl Hit<'_> {
         matches!(self.action, Some(Action::Mask | Action::Block))
     }
 
-    fn sighting<'a>(&'a self, text: &'a str) -> Sighting<'a> {
+    fn sighting(&self) -> Sighting<'_> {
         let Finding { range, kind, rule, standing, .. } = &self.finding;
-        let mut sighting = Sighting::new(*kind, *standing, &text[range.clone()], rule);
+        let mut sighting = Sighting::new(*kind, *standing, &self.text[range.clone()], rule);
         (sighting.value, sighting.place) = (&self.value, Cow::Borrowed(&*self.place));
         sighting
     }
 
-    fn stand_in(
-        &self,
-        placeholder: Option<Placeholder>,
-        (text, setting): (&str, Setting),
-    ) -> String {
-        let written = match (placeholder, setting) {
+    fn stand_in(&self, placeholder: Option<Placeholder>) -> String {
+        let written = match (placeholder, self.setting) {
             (Some(placeholder), Setting::Uri) => {
-                forms::in_uri(placeholder, text, self.finding.range.start)
+                forms::in_uri(placeholder, self.text, self.finding.range.start)
             }
             (Some(placeholder), _) => placeholder.to_string(),
             (None, Setting::Uri) => self.finding.kind.to_string(),

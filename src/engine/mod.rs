@@ -3,33 +3,38 @@
 
 mod arguments;
 mod cells;
+mod data;
 mod fault;
+mod format;
 mod forms;
 mod hide;
 pub mod inquiry;
 mod keeper;
-mod lookback;
 mod numbers;
 mod pass;
+mod pieces;
 mod place;
 mod redact;
 mod restore;
 mod schema;
+mod shown;
 #[cfg(test)]
 pub mod tests;
 mod values;
 
+use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 pub use arguments::{Purpose, Tool};
+pub use data::{Datum, Style};
 pub use fault::Fault;
 pub use keeper::Keeper;
-pub use lookback::{Lookback, Piece};
 pub use pass::{Pass, Report};
-pub use redact::{Datum, Hiding, Style};
+pub use pieces::{Lookback, Piece};
+pub use redact::Hiding;
 pub use restore::{Destination, Revealed, Usage};
 
 use crate::audit::{self, Event, Log, Receipt};
@@ -115,9 +120,11 @@ impl Engine {
 
     /// Writes an audit record. `payload` is what the model is to read, or what it wrote.
     pub fn record(&self, event: Event, report: &Report, payload: &[u8]) -> Result<Receipt, Fault> {
-        let mut shown: Vec<_> = report.shown.iter().collect();
-        shown.sort_unstable();
-        shown.dedup();
+        let mut shown = String::new();
+        for placeholder in report.shown.iter() {
+            // Writing to a string cannot fail.
+            let _ = write!(shown, "{placeholder} ");
+        }
         let receipt = self.log.append(&audit::Entry {
             event,
             scope: self.vault.name(),
@@ -130,7 +137,7 @@ impl Engine {
             report_only: report.policy.is_report_only(),
             fired: &report.fired(),
             run: report.run,
-            shown: &shown.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            shown: &shown,
             restored: &report.restored,
             reason: &report.reason,
             payload,

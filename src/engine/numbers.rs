@@ -4,24 +4,19 @@
 
 use std::ops::Range;
 
-use crate::json::{self, Document, Shape};
+use super::format::{Cursor, Format};
+use crate::json;
 
-type Span = Range<usize>;
-
+#[derive(Default)]
 pub struct Numbers<'a> {
-    text: &'a str,
-    /// The stretch that was last tried as JSON, and its numbers if it was.
-    tried: Option<(Span, Option<Vec<Span>>)>,
+    /// The stretch that was last tried as JSON, and a place in it if it was.
+    tried: Option<(Range<usize>, Option<Cursor<'a>>)>,
 }
 
 impl<'a> Numbers<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Self { text, tried: None }
-    }
-
     /// The whole number that `found` is, or is part of. Ask in rising order.
-    pub fn around(&mut self, found: &Range<usize>) -> Option<Range<usize>> {
-        let bytes = self.text.as_bytes();
+    pub fn around(&mut self, format: &Format<'a>, found: &Range<usize>) -> Option<Range<usize>> {
+        let (text, bytes) = (format.text, format.text.as_bytes());
         let is_numeric = |byte: &&u8| byte.is_ascii_digit() || b"+-.eE".contains(byte);
         if !bytes[found.clone()].iter().all(|byte| is_numeric(&byte)) {
             return None;
@@ -29,48 +24,36 @@ impl<'a> Numbers<'a> {
         let start = found.start
             - bytes[..found.start].iter().rev().take(REACH).take_while(is_numeric).count();
         let end = found.end + bytes[found.end..].iter().take(REACH).take_while(is_numeric).count();
-        if !json::is_number(&self.text[start..end]) {
+        if !json::is_number(&text[start..end]) || format.is_csv() {
             return None;
         }
-        let is_bare = match self.parsed(start) {
-            Some(numbers) => numbers.binary_search_by_key(&start, |number| number.start).is_ok(),
+        let number = start..end;
+        let is_bare = match self.cursor(format, start) {
+            Some(cursor) => {
+                cursor.touched(&number) == std::slice::from_ref(&number)
+                    && !text[..start].ends_with('"')
+            }
             // JSON that is cut short or follows a log prefix. The quote is not one inside a string.
-            None => self.text[..start]
+            None => text[..start]
                 .trim_end_matches(' ')
                 .strip_suffix("\":")
                 .is_some_and(|key| !key.ends_with(['\\', '"'])),
         };
-        is_bare.then_some(start..end)
+        is_bare.then_some(number)
     }
 
-    /// The numbers of the whole text if that is JSON, or else of the line at `at` if that is.
-    fn parsed(&mut self, at: usize) -> Option<&[Range<usize>]> {
-        if self.tried.is_none() {
-            let whole = 0..self.text.len();
-            self.tried =
-                Some(self.numbers(&whole).map_or((0..0, None), |numbers| (whole, Some(numbers))));
+    /// In the whole text if that is JSON, or else in the line at `at` if that is.
+    fn cursor(&mut self, format: &Format<'a>, at: usize) -> Option<&mut Cursor<'a>> {
+        let text = format.text;
+        let whole = || format.cursor().map_or((0..0, None), |it| (0..text.len(), Some(it)));
+        let (stretch, cursor) = self.tried.get_or_insert_with(whole);
+        if !stretch.contains(&at) {
+            let (before, after) = text.as_bytes().split_at(at);
+            *stretch = memchr::memrchr2(b'\n', b'\r', before).map_or(0, |end| end + 1)
+                ..at + memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len());
+            *cursor = Cursor::in_json(text, stretch.clone());
         }
-        if !self.tried.as_ref()?.0.contains(&at) {
-            let start = self.text[..at].rfind('\n').map_or(0, |newline| newline + 1);
-            let line =
-                start..self.text[at..].find('\n').map_or(self.text.len(), |length| at + length);
-            self.tried = Some((line.clone(), self.numbers(&line)));
-        }
-        self.tried.as_ref()?.1.as_deref()
-    }
-
-    fn numbers(&self, within: &Range<usize>) -> Option<Vec<Range<usize>>> {
-        let text = self.text[within.clone()].trim_start_matches('\u{feff}');
-        let document = Document::parse(text, usize::MAX)
-            .ok()
-            .filter(|it| it.root().shape() != Shape::Number)?;
-        let offset = within.end - text.len();
-        let numbers = document.root().leaves().filter(|leaf| leaf.shape() == Shape::Number);
-        Some(
-            numbers
-                .map(|number| offset + number.range().start..offset + number.range().end)
-                .collect(),
-        )
+        cursor.as_mut()
     }
 }
 
@@ -90,13 +73,17 @@ mod tests {
             (r#"["x", ": 555, "]"#, None),
             (r#"1,"{""tel"":555}""#, None),
             (r#"{"a": "{\"tel\": 555}"}"#, None),
+            (r#"["555"]"#, None),
+            ("log\r[555]\r", Some("555")),
             ("1,555,2", None),
             ("555", None),
         ];
         for (text, expected) in cases {
             let start = text.find("555").unwrap();
             assert_eq!(
-                Numbers::new(text).around(&(start..start + 3)).map(|it| &text[it]),
+                Numbers::default()
+                    .around(&Format::new(text), &(start..start + 3))
+                    .map(|it| &text[it]),
                 expected,
                 "{text}"
             );

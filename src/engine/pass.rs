@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::shown::Shown;
 use super::{Engine, Fault, forms};
 use crate::audit::{CallId, Fired, Restored, Run};
 use crate::kind::Kind;
 use crate::policy::{Policy, Route};
-use crate::vault::{Placeholder, View};
+use crate::vault::View;
 
 pub struct Pass<'a> {
     pub(super) engine: &'a Engine,
@@ -17,19 +18,13 @@ pub struct Pass<'a> {
 
 impl<'a> Pass<'a> {
     pub(super) fn new(engine: &'a Engine, route: Route) -> Self {
-        let report = Report {
-            policy: engine.policy(),
-            server: route.server.to_owned(),
-            tool: route.tool.to_owned(),
-            method: String::new(),
-            call: None,
-            run: None,
-            reason: String::new(),
-            fired: BTreeMap::new(),
-            shown: Vec::new(),
-            restored: Vec::new(),
-        };
-        Self { engine, view: None, report }
+        Self { engine, view: None, report: Report::new(engine.policy(), route) }
+    }
+
+    /// The same work, with a report of its own.
+    pub(super) fn fork(&self) -> Self {
+        let report = Report::new(self.report.policy.clone(), self.report.route());
+        Self { engine: self.engine, view: None, report }
     }
 
     pub fn policy(&self) -> &Policy {
@@ -77,12 +72,26 @@ pub struct Report {
     /// Why the message was stopped, or a note on what was done.
     pub reason: String,
     pub(super) fired: BTreeMap<(&'static str, Kind), u64>,
-    /// The placeholders given out, with repeats.
-    pub shown: Vec<Placeholder>,
+    pub shown: Shown,
     pub restored: Vec<Restored>,
 }
 
 impl Report {
+    fn new(policy: Arc<Policy>, route: Route) -> Self {
+        Self {
+            policy,
+            server: route.server.to_owned(),
+            tool: route.tool.to_owned(),
+            method: String::new(),
+            call: None,
+            run: None,
+            reason: String::new(),
+            fired: BTreeMap::new(),
+            shown: Shown::default(),
+            restored: Vec::new(),
+        }
+    }
+
     pub fn route(&self) -> Route<'_> {
         Route { server: &self.server, tool: &self.tool }
     }
@@ -100,17 +109,20 @@ impl Report {
     /// Notes that the message was stopped, so that nothing in it was shown or sent.
     pub fn stop(&mut self, reason: String) {
         self.reason = reason;
-        self.shown.clear();
+        self.shown = Shown::default();
         self.restored.clear();
     }
 
-    /// Takes in the report on another message of the same batch.
+    /// Takes in the report on another message of the same batch, or on a piece of this one.
     pub fn absorb(&mut self, other: Self) {
         other
             .fired
             .into_iter()
             .for_each(|(rule, count)| *self.fired.entry(rule).or_default() += count);
-        self.shown.extend(other.shown);
+        self.shown.absorb(other.shown);
         self.restored.extend(other.restored);
+        if self.reason.is_empty() {
+            self.reason = other.reason;
+        }
     }
 }

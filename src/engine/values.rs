@@ -3,7 +3,6 @@
 //! Nothing is stored. Tokenizing the arguments would note their destination as a server that they
 //! came from, and so let a secret go there from then on.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::iter::Peekable;
 
@@ -17,7 +16,7 @@ impl Pass<'_> {
     /// Refuses arguments that hold a value which may not go to this pass's route. Otherwise gives
     /// them with each value hidden, to be recorded.
     pub fn check_values(&mut self, arguments: &Document, hiding: Hiding) -> Result<String, Fault> {
-        let texts: Vec<_> = arguments.root().leaves().map(|it| (it, text_of(it))).collect();
+        let texts: Vec<_> = arguments.root().leaves().map(|it| (it, it.to_text())).collect();
         let leaves = texts.iter().map(|(it, text)| Leaf { range: it.inner_range(), text });
         let leaves: Vec<_> = leaves.collect();
         let findings = self.detect(hiding, |policy, context| {
@@ -69,7 +68,7 @@ impl Walk<'_, '_> {
 
     /// Checks the next key, string or number, and gives its text with the values hidden.
     fn leaf(&mut self, leaf: Value) -> Result<String, Fault> {
-        let (text, index) = (text_of(leaf), self.leaves_seen);
+        let (text, index) = (leaf.to_text(), self.leaves_seen);
         self.leaves_seen += 1;
         // A live placeholder is judged when it is restored, however much it looks like a value.
         let live =
@@ -125,8 +124,4 @@ impl Walk<'_, '_> {
         self.pass.report.restored.push(Restored { placeholder: stand_in.clone(), kind, argument });
         Ok(Some(stand_in))
     }
-}
-
-fn text_of(leaf: Value<'_>) -> Cow<'_, str> {
-    leaf.as_str().unwrap_or(leaf.raw().into())
 }

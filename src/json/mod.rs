@@ -2,11 +2,14 @@
 //!
 //! A tree of parsed values would respell numbers, reorder keys, drop duplicates and reject half a
 //! surrogate pair. Here a message stays the text that it was, and all that is not edited is copied.
+//! Nor is there a node for each value, which would outweigh a table of small ones. The text is
+//! checked once, and only the ends of its long values are noted. A short one is read again.
 
 mod parse;
 mod skim;
 mod splice;
 mod string;
+mod walk;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -14,17 +17,19 @@ use std::ops::Range;
 pub use skim::{Envelope, Skim};
 pub use splice::Edits;
 pub use string::{Offsets, escape, quote};
+pub use walk::Leaves;
 
-/// A JSON text and where each of its values lies.
+/// A text that is known to be JSON.
 pub struct Document<'a> {
     text: &'a str,
-    nodes: Vec<Node>,
+    /// Its long values, in order.
+    long: Vec<Span>,
 }
 
 impl<'a> Document<'a> {
     /// Reads one value, nested at most `depth` levels. Python's `NaN` and `Infinity` are accepted.
     pub fn parse(text: &'a str, depth: usize) -> Result<Self, Error> {
-        Ok(Self { text, nodes: parse::nodes(text.as_bytes(), depth)? })
+        Ok(Self { text, long: parse::long_values(text.as_bytes(), depth)? })
     }
 
     pub fn text(&self) -> &'a str {
@@ -32,7 +37,14 @@ impl<'a> Document<'a> {
     }
 
     pub fn root(&self) -> Value<'_> {
-        Value { text: self.text, nodes: &self.nodes }
+        let start = self.text.len() - self.text.trim_ascii_start().len();
+        let span = Span::of(start..self.text.trim_ascii_end().len());
+        Value { text: self.text, span, long: self.long.get(1..).unwrap_or_default() }
+    }
+
+    /// The keys, strings and numbers in a range that cuts none of them.
+    pub fn leaves(&self, range: Range<usize>) -> Leaves<'a> {
+        Leaves::new(self.text, range)
     }
 }
 
@@ -40,18 +52,25 @@ impl<'a> Document<'a> {
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
     text: &'a str,
-    /// This value's node, then those of all that it holds.
-    nodes: &'a [Node],
+    span: Span,
+    /// The long values that it holds.
+    long: &'a [Span],
 }
 
 impl<'a> Value<'a> {
     pub fn shape(self) -> Shape {
-        self.nodes[0].shape
+        match self.raw().as_bytes() {
+            [b'{', ..] => Shape::Object,
+            [b'[', ..] => Shape::Array,
+            [b'"', ..] => Shape::String,
+            [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => Shape::Number,
+            _ => Shape::Word,
+        }
     }
 
     /// Where it lies in the document, quotes included.
     pub fn range(self) -> Range<usize> {
-        self.nodes[0].start as usize..self.nodes[0].end as usize
+        self.span.start as usize..self.span.end as usize
     }
 
     /// Where it lies in the document, without a string's quotes.
@@ -71,6 +90,11 @@ impl<'a> Value<'a> {
     /// A string's text. Half a surrogate pair reads as U+FFFD.
     pub fn as_str(self) -> Option<Cow<'a, str>> {
         (self.shape() == Shape::String).then(|| string::unescape(&self.text[self.inner_range()]))
+    }
+
+    /// A string's text, or anything else as it was written.
+    pub fn to_text(self) -> Cow<'a, str> {
+        self.as_str().unwrap_or(self.raw().into())
     }
 
     /// The member of this name; the last, if there are several, as most parsers have it.
@@ -98,19 +122,12 @@ impl<'a> Value<'a> {
     }
 
     /// Every key, string and number in it, in order.
-    pub fn leaves(self) -> impl Iterator<Item = Self> + Clone {
-        let leaves =
-            self.nodes.iter().filter(|node| matches!(node.shape, Shape::String | Shape::Number));
-        leaves.map(move |node| Self { text: self.text, nodes: std::slice::from_ref(node) })
+    pub fn leaves(self) -> Leaves<'a> {
+        Leaves::new(self.text, self.range())
     }
 
     fn children(self, shape: Shape) -> impl Iterator<Item = Self> {
-        let mut rest = if self.shape() == shape { &self.nodes[1..] } else { &[] };
-        std::iter::from_fn(move || {
-            let nodes;
-            (nodes, rest) = rest.split_at(rest.first()?.size as usize);
-            Some(Self { text: self.text, nodes })
-        })
+        (self.shape() == shape).then(|| walk::children(self)).into_iter().flatten()
     }
 }
 
@@ -141,12 +158,16 @@ pub fn is_number(text: &str) -> bool {
 }
 
 #[derive(Clone, Copy)]
-struct Node {
-    shape: Shape,
+struct Span {
     start: u32,
     end: u32,
-    /// How many nodes it spans, itself included.
-    size: u32,
+}
+
+impl Span {
+    /// The parser refuses a text whose offsets would not fit.
+    fn of(range: Range<usize>) -> Self {
+        Self { start: range.start as u32, end: range.end as u32 }
+    }
 }
 
 #[cfg(test)]
@@ -165,6 +186,29 @@ mod tests {
             Shape::String => value.as_str().unwrap().into(),
             Shape::Number | Shape::Word => serde_json::from_str(value.raw()).unwrap(),
         }
+    }
+
+    /// Where the leaves are, found through each container's children.
+    fn descend(value: Value) -> Vec<Range<usize>> {
+        let members = value.members().flat_map(|(key, value)| [key, value]);
+        match value.shape() {
+            Shape::String | Shape::Number => vec![value.range()],
+            _ => members.chain(value.items()).flat_map(descend).collect(),
+        }
+    }
+
+    fn values() -> impl Strategy<Value = serde_json::Value> {
+        let text = || r#"[a1\]}"\\,]{0,3}|[a"\\]{60,70}"#;
+        let scalar = prop_oneof![
+            text().prop_map(serde_json::Value::from),
+            any::<Option<bool>>().prop_map(Into::into),
+            any::<i8>().prop_map(Into::into),
+        ];
+        scalar.prop_recursive(4, 24, 4, move |inner| {
+            let members = prop::collection::vec((text(), inner.clone()), 0..4);
+            let items = prop::collection::vec(inner, 0..4);
+            prop_oneof![members.prop_map(FromIterator::from_iter), items.prop_map(Into::into)]
+        })
     }
 
     #[test]
@@ -194,6 +238,15 @@ mod tests {
         ) {
             let ours = Document::parse(&text, 128).ok().map(|document| rebuild(document.root()));
             prop_assert_eq!(ours, serde_json::from_str::<serde_json::Value>(&text).ok());
+        }
+
+        #[test]
+        fn long_and_short_values_are_walked_alike(value in values(), is_pretty: bool) {
+            let text = if is_pretty { format!(" {value:#}\n") } else { value.to_string() };
+            let document = Document::parse(&text, 128).unwrap();
+            prop_assert_eq!(rebuild(document.root()), value);
+            let leaves: Vec<_> = document.root().leaves().map(Value::range).collect();
+            prop_assert_eq!(leaves, descend(document.root()));
         }
     }
 }

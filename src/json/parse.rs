@@ -1,39 +1,43 @@
 //! One pass over a JSON text, with no recursion.
 
 use super::string::short_escape;
-use super::{Error, Node, Shape};
+use super::{Error, Span};
 use crate::seek;
 
-pub fn nodes(text: &[u8], depth: usize) -> Result<Vec<Node>, Error> {
+/// Checks the text, and gives the spans of its long values in order.
+pub fn long_values(text: &[u8], depth: usize) -> Result<Vec<Span>, Error> {
     if u32::try_from(text.len()).is_err() {
         return Err(Error::TooLarge);
     }
-    let mut parser = Parser { text, at: 0, nodes: Vec::new() };
+    let mut parser = Parser { text, at: 0, long: Vec::new() };
+    // Where each open container starts.
     let mut open: Vec<usize> = Vec::new();
     loop {
-        if open.last().is_some_and(|&node| parser.nodes[node].shape == Shape::Object) {
+        if open.last().is_some_and(|&start| text[start] == b'{') {
             parser.key()?;
         }
-        let shape = parser.value()?;
-        if matches!(shape, Shape::Object | Shape::Array) {
+        if let Some(opener @ (b'{' | b'[')) = parser.peek() {
             if open.len() == depth {
                 return Err(Error::TooDeep(depth));
             }
-            open.push(parser.nodes.len() - 1);
-            if parser.peek() != Some(closer(shape)) {
+            open.push(parser.at);
+            parser.at += 1;
+            if parser.peek() != Some(closer(opener)) {
                 continue;
             }
+        } else {
+            parser.scalar()?;
         }
         loop {
-            let Some(&node) = open.last() else {
-                return parser.peek().map_or(Ok(parser.nodes), |_| Err(Error::Syntax(parser.at)));
+            let Some(&start) = open.last() else {
+                parser.long.sort_unstable_by_key(|span| span.start);
+                return parser.peek().map_or(Ok(parser.long), |_| Err(Error::Syntax(parser.at)));
             };
             if parser.take(b',').is_ok() {
                 break;
             }
-            parser.take(closer(parser.nodes[node].shape))?;
-            parser.nodes[node].end = parser.at as u32;
-            parser.nodes[node].size = (parser.nodes.len() - node) as u32;
+            parser.take(closer(text[start]))?;
+            parser.note(start);
             open.pop();
         }
     }
@@ -59,7 +63,7 @@ pub fn number_end(text: &[u8], start: usize) -> Option<usize> {
 struct Parser<'a> {
     text: &'a [u8],
     at: usize,
-    nodes: Vec<Node>,
+    long: Vec<Span>,
 }
 
 impl Parser<'_> {
@@ -67,29 +71,30 @@ impl Parser<'_> {
         if self.peek() != Some(b'"') {
             return Err(Error::Syntax(self.at));
         }
-        self.value()?;
+        self.scalar()?;
         self.take(b':')
     }
 
-    /// Reads a scalar whole, or the bracket that opens a container.
-    fn value(&mut self) -> Result<Shape, Error> {
-        let (shape, end) = match self.peek() {
-            Some(b'{') => (Shape::Object, Some(self.at + 1)),
-            Some(b'[') => (Shape::Array, Some(self.at + 1)),
-            Some(b'"') => (Shape::String, string_end(self.text, self.at + 1)),
-            _ => match number_end(self.text, self.at) {
-                Some(end) => (Shape::Number, Some(end)),
-                None => {
-                    let word =
-                        WORDS.iter().find(|word| self.text[self.at..].starts_with(word.as_bytes()));
-                    (Shape::Word, word.map(|word| self.at + word.len()))
-                }
-            },
+    fn scalar(&mut self) -> Result<(), Error> {
+        let word = |at: usize| {
+            let word = WORDS.iter().find(|word| self.text[at..].starts_with(word.as_bytes()))?;
+            Some(at + word.len())
         };
-        let end = end.ok_or(Error::Syntax(self.at))?;
-        self.nodes.push(Node { shape, start: self.at as u32, end: end as u32, size: 1 });
-        self.at = end;
-        Ok(shape)
+        let start = self.at;
+        let end = match self.text.get(start) {
+            Some(b'"') => string_end(self.text, start + 1),
+            _ => number_end(self.text, start).or_else(|| word(start)),
+        };
+        self.at = end.ok_or(Error::Syntax(start))?;
+        self.note(start);
+        Ok(())
+    }
+
+    /// Keeps the span of the value that ends here, if it is long.
+    fn note(&mut self, start: usize) {
+        if self.at - start > LONGEST_REREAD {
+            self.long.push(Span::of(start..self.at));
+        }
     }
 
     fn take(&mut self, byte: u8) -> Result<(), Error> {
@@ -125,8 +130,9 @@ fn string_end(text: &[u8], mut at: usize) -> Option<usize> {
     }
 }
 
-fn closer(shape: Shape) -> u8 {
-    if shape == Shape::Object { b'}' } else { b']' }
+fn closer(opener: u8) -> u8 {
+    if opener == b'{' { b'}' } else { b']' }
 }
 
+const LONGEST_REREAD: usize = 64;
 const WORDS: [&str; 6] = ["true", "false", "null", "NaN", "Infinity", "-Infinity"];

@@ -6,17 +6,11 @@ use super::{Shape, Value, quote};
 
 /// Replacements of stretches of one text.
 #[derive(Default)]
-pub struct Edits {
-    /// Each stretch, and where its replacement lies in `replacements`.
-    edits: Vec<(Range<usize>, Range<usize>)>,
-    replacements: String,
-}
+pub struct Edits(Vec<(Range<usize>, String)>);
 
 impl Edits {
     pub fn replace(&mut self, range: Range<usize>, with: &str) {
-        let start = self.replacements.len();
-        self.replacements.push_str(with);
-        self.edits.push((range, start..self.replacements.len()));
+        self.0.push((range, with.to_owned()));
     }
 
     /// Sets the member `key` of `object` to the JSON text `value`, adding it if need be. Only one
@@ -56,18 +50,24 @@ impl Edits {
 
     /// The edited text. An edit that starts inside an earlier or longer one is dropped.
     pub fn apply(mut self, text: &str) -> String {
-        self.edits
-            .sort_by_key(|(range, _)| (range.start, !range.is_empty(), usize::MAX - range.end));
-        let mut edited = String::with_capacity(text.len() + self.replacements.len());
+        self.0.sort_by_key(|(range, _)| (range.start, !range.is_empty(), usize::MAX - range.end));
+        let added: usize = self.0.iter().map(|(_, with)| with.len()).sum();
+        let mut edited = String::with_capacity(text.len() + added);
         let mut copied = 0;
-        for (range, replacement) in self.edits {
+        for (range, with) in self.0 {
             if range.start >= copied {
                 edited.push_str(&text[copied..range.start]);
-                edited.push_str(&self.replacements[replacement]);
+                edited.push_str(&with);
             }
             copied = copied.max(range.end);
         }
         edited + &text[copied..]
+    }
+}
+
+impl Extend<(Range<usize>, String)> for Edits {
+    fn extend<I: IntoIterator<Item = (Range<usize>, String)>>(&mut self, edits: I) {
+        self.0.extend(edits);
     }
 }
 

@@ -20,6 +20,7 @@ use super::{Event, Exit, Link, Output, Relay};
 
 /// Runs until the client leaves, the server ends or a signal comes.
 pub async fn run(relay: Relay, link: Link) -> io::Result<Exit> {
+    give_back_large_buffers();
     let to_server = Mutex::new(Some(link.to_server));
     let driver = Arc::new(Driver {
         relay,
@@ -155,6 +156,17 @@ impl<R: Read + Unpin> AsyncRead for Blocking<R> {
                 read => return Poll::Ready(read.map(|count| buffer.advance(count))),
             }
         }
+    }
+}
+
+/// Once glibc has freed a large buffer, it takes those up to that size from the heap, and keeps
+/// them. That adds the size of a message to the peak, and to what is held while idle.
+fn give_back_large_buffers() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: `mallopt` takes no pointers, and locks what it changes.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE as i32);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 4 * LARGE as i32);
     }
 }
 

@@ -39,7 +39,7 @@ impl Counters {
     }
 
     pub fn slot(&mut self, placeholder: Placeholder) -> Result<Slot, Error> {
-        Ok(Slot::new(self.id(placeholder.series)?, placeholder.number, placeholder.variant))
+        Ok(Slot::new(self.id(placeholder.series)?, placeholder))
     }
 
     /// A number that has never been used.

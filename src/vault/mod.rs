@@ -31,6 +31,7 @@ use index::Index;
 pub use placeholder::{Placeholder, Series};
 use record::Key;
 use scope::Scope;
+pub use scope::Version;
 
 use crate::detect::{Memory, Standing, known};
 use crate::kind::Kind;
@@ -107,13 +108,7 @@ impl View<'_> {
         canonical: impl Fn(Kind, &str) -> String,
     ) -> Result<Vec<Placeholder>, Error> {
         self.check()?;
-        let mut placeholders = Vec::with_capacity(sightings.len());
-        for sighting in sightings {
-            match self.get(sighting.settled(&self.index.scope, server))? {
-                Some(placeholder) => placeholders.push(placeholder),
-                None => break,
-            }
-        }
+        let mut placeholders = self.settled(sightings, server)?;
         if placeholders.len() == sightings.len() {
             return Ok(placeholders);
         }
@@ -164,6 +159,11 @@ impl View<'_> {
             .is_some())
     }
 
+    /// It changes whenever the scope learns anything.
+    pub fn version(&self) -> Version {
+        self.index.version()
+    }
+
     /// Whether the user has called this value a false alarm.
     pub fn allows(&self, value: &str) -> bool {
         self.index.allows(value)
@@ -172,6 +172,29 @@ impl View<'_> {
     /// Fails if any [`Memory::recall`] could not be answered, since a known value may have been missed.
     pub fn check(&self) -> Result<(), Error> {
         self.failure.lock().take().map_or(Ok(()), Err)
+    }
+
+    /// The placeholders of the sightings, up to the first for which something is to be written.
+    fn settled(&self, sightings: &[Sighting], server: &str) -> Result<Vec<Placeholder>, Error> {
+        let (index, database) = (&self.index, &self.vault.database);
+        let mut keys = sightings.iter().map(|it| it.settled(&index.scope, server)).peekable();
+        let mut slots = Vec::with_capacity(sightings.len());
+        while let Some(Some(slot)) = keys.peek().and_then(|&key| index.peek(key)) {
+            slots.push(slot);
+            keys.next();
+        }
+        if keys.peek().is_some_and(|&key| index.peek(key) != Some(None)) {
+            let is_worth_a_transaction = keys.len() > 16;
+            let read = |tx: &mut Transaction| {
+                for key in keys {
+                    let Some(slot) = index.get(tx, key)? else { break };
+                    slots.push(slot);
+                }
+                Ok::<_, Error>(())
+            };
+            if is_worth_a_transaction { database.snapshot(read) } else { database.read(read) }?;
+        }
+        slots.into_iter().map(|slot| index.placeholder(slot)).collect()
     }
 
     fn get(&self, key: Key) -> Result<Option<Placeholder>, Error> {

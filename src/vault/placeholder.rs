@@ -44,6 +44,17 @@ impl Placeholder {
         text[1..text.len() - 1].to_owned()
     }
 
+    /// Its number and letters in 52 bits, which sort as it does in its series. They are stored.
+    pub fn rank(self) -> u64 {
+        self.number << 18 | u64::from(self.variant)
+    }
+
+    /// Reads the low 52 bits of `rank`.
+    pub fn with_rank(series: Series, rank: u64) -> Self {
+        let variant = rank as u32 & Self::LAST_VARIANT;
+        Self { series, number: rank >> 18 & Self::LAST_NUMBER, variant }
+    }
+
     pub fn kind(self) -> Kind {
         self.series.kind
     }
@@ -69,7 +80,8 @@ pub struct Series {
 
 impl fmt::Display for Series {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.kind, if self.piece { PIECE } else { "" })
+        f.write_str(self.kind.as_str())?;
+        if self.piece { f.write_str(PIECE) } else { Ok(()) }
     }
 }
 

@@ -54,17 +54,13 @@ pub struct Slot(u64);
 impl Slot {
     pub const LAST_SERIES: usize = (1 << 12) - 1;
 
-    pub fn new(series: usize, number: u64, variant: u32) -> Self {
-        Self((series as u64) << 52 | number << 18 | u64::from(variant))
+    pub fn new(series: usize, placeholder: Placeholder) -> Self {
+        Self((series as u64) << 52 | placeholder.rank())
     }
 
     /// `all` is every series, in the order of their ids.
     pub fn placeholder(self, all: &[Series]) -> Option<Placeholder> {
-        Some(Placeholder {
-            series: *all.get((self.0 >> 52) as usize)?,
-            number: self.0 >> 18 & Placeholder::LAST_NUMBER,
-            variant: self.0 as u32 & Placeholder::LAST_VARIANT,
-        })
+        Some(Placeholder::with_rank(*all.get((self.0 >> 52) as usize)?, self.0))
     }
 }
 

@@ -15,7 +15,7 @@ use crate::store::{Error, Param, Row, Transaction, params};
 #[derive(Clone, Copy)]
 pub struct Run {
     pub id: i64,
-    /// At least as many as it holds: records that repeat are counted until they are merged.
+    /// At least as many as it holds: a record that two merged runs had is counted twice.
     records: usize,
 }
 
@@ -163,12 +163,14 @@ fn merge(
     mut records: Vec<Record>,
     absorbed: &[Run],
 ) -> Result<(), Error> {
+    // Values that begin alike share fingerprints, and a filter needs no room for the repeats.
+    records.sort_unstable();
+    records.dedup_by_key(|record| record.key);
     let run = Run {
         id: random_id()?,
         records: absorbed.iter().map(|run| run.records).sum::<usize>() + records.len(),
     };
     let mut filter = Filter::with_room_for(run.records);
-    records.sort_unstable();
     let slices =
         absorbed.iter().map(|run| run.pages()).fold((run.pages() / SLICE_PAGES).max(1), i64::min);
     for slice in 0..slices {

@@ -18,7 +18,8 @@ pub fn cut_texts(message: String, longest: usize, report: &mut Report) -> Result
     }
     let message = edits.apply(&message);
     let kept: std::collections::HashSet<&str> = message.split(['[', ']']).collect();
-    report.shown.retain(|placeholder| kept.contains(&*placeholder.name()));
+    let shown = std::mem::take(&mut report.shown);
+    report.shown.extend(shown.iter().filter(|placeholder| kept.contains(&*placeholder.name())));
     Ok(message)
 }
 

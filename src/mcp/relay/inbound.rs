@@ -83,8 +83,7 @@ impl Relay {
         let binary = if passes_binary { Binary::Pass } else { Binary::Withhold };
         let Survey { data, mut edits, .. } =
             Survey::of(document.root(), At::Message(family), binary);
-        pass.redact_data(document.text(), &data, origin.hiding, &mut edits)?;
-        drop(data);
+        pass.redact_data(document, data, origin.hiding, &mut edits)?;
 
         if let Some(result) = document.root().get("result").filter(|_| !policy.is_report_only()) {
             if family == Family::Greeting {
@@ -164,7 +163,7 @@ impl Relay {
 
     /// Keeps what later messages will need of this one.
     fn remember(&self, message: Value, call: Option<&Call>, origin: &Origin, pass: &Pass) {
-        let shown = || pass.report.shown.iter().copied();
+        let shown = || pass.report.shown.iter();
         if let Some(id) = message.get("id").and_then(Id::of).filter(|_| call.is_none()) {
             let is_sampling = Family::of(&pass.report.method) == Family::Sampling;
             self.in_flight

@@ -19,13 +19,13 @@ fn redact(pass: &mut Pass, json: &Document, at: At) -> Result<String, Fault> {
     let passes = pass.policy().passes_binary(pass.report.route()) || pass.policy().is_report_only();
     let binary = if passes { Binary::Pass } else { Binary::Withhold };
     let Survey { data, mut edits, .. } = Survey::of(json.root(), at, binary);
-    pass.redact_data(json.text(), &data, Hiding::Tokenize, &mut edits)?;
+    pass.redact_data(json, data, Hiding::Tokenize, &mut edits)?;
     Ok(edits.apply(json.text()))
 }
 
-pub struct Survey<'a> {
+pub struct Survey {
     /// What is to be redacted, in order.
-    pub data: Vec<Datum<'a>>,
+    pub data: Vec<Datum>,
     /// What has been withheld.
     pub edits: Edits,
     binary: Binary,
@@ -38,14 +38,14 @@ pub enum Binary {
     Withhold,
 }
 
-impl<'a> Survey<'a> {
-    pub fn of(message: Value<'a>, at: At, binary: Binary) -> Self {
+impl Survey {
+    pub fn of(message: Value, at: At, binary: Binary) -> Self {
         let mut survey = Self { data: Vec::new(), edits: Edits::default(), binary };
         survey.visit(message, at);
         survey
     }
 
-    fn visit(&mut self, value: Value<'a>, at: At) {
+    fn visit(&mut self, value: Value, at: At) {
         match (value.shape(), at) {
             (_, At::Data) | (Shape::Object, At::Uri | At::Opaque | At::Word) => self.scan(value),
             (Shape::Object, At::Block)
@@ -55,7 +55,7 @@ impl<'a> Survey<'a> {
             }
             (Shape::Object, _) => self.visit_members(value, at),
             (Shape::Array, _) => value.items().for_each(|item| self.visit(item, at)),
-            (Shape::String, At::Uri) => self.data.push(Datum::new(value, Style::Uri)),
+            (Shape::String, At::Uri) => self.take(value, Style::Uri),
             (_, At::Opaque) | (Shape::Number, At::Word | At::Words) => {}
             (Shape::String, At::Word | At::Words)
                 if value.as_str().is_some_and(|text| is_word(&text)) => {}
@@ -63,7 +63,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn visit_members(&mut self, object: Value<'a>, at: At) {
+    fn visit_members(&mut self, object: Value, at: At) {
         let first = self.data.len();
         for (key, value) in object.members() {
             let name = key.as_str().unwrap_or_default();
@@ -109,46 +109,53 @@ impl<'a> Survey<'a> {
     }
 
     /// Takes all of `value` as data.
-    fn scan(&mut self, value: Value<'a>) {
+    fn scan(&mut self, value: Value) {
         // A server may repeat a content block in its structured content.
         let is_media_key = |leaf: Value| leaf.raw() == r#""mimeType""#;
         let mut leaves = value.leaves();
         let mut earlier: [Option<Value>; 5] = [None; 5];
+        let mut is_running = false;
         while let Some(leaf) = leaves.next() {
             let follows_key =
                 earlier[0].is_some_and(|key| matches!(key.raw(), r#""data""# | r#""blob""#));
             let is_near_type =
                 || earlier.into_iter().flatten().chain(leaves.clone().take(3)).any(is_media_key);
-            let datum = Datum::new(leaf, Style::Text);
-            if binary::is_encoded_file(&datum.text)
-                || (follows_key && is_near_type() && binary::is_base64(&datum.text))
-            {
-                if let Some(notice) = self.decode(leaf, "") {
-                    self.edits.replace(leaf.range(), &json::quote(&notice));
+            // Base64 has no spaces, which spares most long texts from being unescaped here.
+            let text = (!leaf.raw().contains(' ')).then(|| leaf.to_text());
+            let is_encoded = text.is_some_and(|text| {
+                binary::is_encoded_file(&text)
+                    || (follows_key && is_near_type() && binary::is_base64(&text))
+            });
+            match self.data.last_mut() {
+                _ if is_encoded => {
+                    if let Some(notice) = self.decode(leaf, "") {
+                        self.edits.replace(leaf.range(), &json::quote(&notice));
+                    }
                 }
-            } else {
-                self.data.push(datum);
+                Some(run) if is_running => run.range.end = leaf.range().end,
+                _ => self.take(leaf, Style::Text),
             }
+            is_running = !is_encoded;
             earlier.rotate_right(1);
             earlier[0] = Some(leaf);
         }
     }
 
+    fn take(&mut self, leaf: Value, style: Style) {
+        self.data.push(Datum { range: leaf.range(), style });
+    }
+
     /// Takes the text in a base64 string as data. Returns a notice if it must be withheld instead.
-    fn decode(&mut self, string: Value<'a>, media_type: &str) -> Option<String> {
+    fn decode(&mut self, string: Value, media_type: &str) -> Option<String> {
         let Payload { text, size } = binary::decode(&string.as_str()?);
         let is_readable = !binary::is_opaque(media_type) || self.binary == Binary::Pass;
         match text.filter(|_| is_readable) {
-            Some(text) => self.data.push(Datum {
-                value: string,
-                text: text.into(),
-                style: Style::Encoded(binary::encode),
-            }),
+            Some(text) => self.take(string, Style::Encoded(text, binary::encode)),
             None if self.binary == Binary::Withhold => {
                 return Some(binary::notice(media_type, size));
             }
             // Not base64 at all, so it may well be text.
-            None if size.is_none() => self.data.push(Datum::new(string, Style::Text)),
+            None if size.is_none() => self.take(string, Style::Text),
             None => {}
         }
         None

@@ -1,0 +1,95 @@
+//! A long text in pieces, each with enough of the rest to be understood.
+//!
+//! Scanning takes ten times the memory of the rows that it reads, or more, so a text of many
+//! megabytes is not scanned whole. Where it is cut decides nothing: a piece is read after the lines
+//! or keys that label it, and on into the next, so a value that lies across a cut is found whole.
+
+mod brackets;
+mod lookback;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+pub use lookback::{Lookback, Piece};
+
+/// One piece of a text, and what is read with it.
+pub struct Frame {
+    /// Read before the piece: a table's header, or the keys and brackets that are open.
+    pub before: String,
+    pub range: Range<usize>,
+    /// How far the text is read on.
+    pub reach: usize,
+    /// Read last: what follows the list that the piece is in, which may name its columns.
+    pub after: Range<usize>,
+}
+
+impl Frame {
+    pub fn whole(text: &str) -> Self {
+        Self { before: String::new(), range: 0..text.len(), reach: text.len(), after: 0..0 }
+    }
+}
+
+/// Cuts a JSON text between its values.
+pub fn of_json(json: &str) -> Vec<Frame> {
+    brackets::frames(json, 0..json.len())
+}
+
+/// Cuts a text between its lines, and a very long line or list between its items.
+pub fn of_text(text: &str) -> impl Iterator<Item = Frame> {
+    let mut lookback = Lookback::default();
+    stretches(text).flat_map(move |range| {
+        let context = lookback.context();
+        lookback.pass(&text[range.clone()]);
+        let reach = line_end(text, text.len().min(range.end + MARGIN))
+            .min(text.floor_char_boundary(range.end + WIDEST));
+        let frames = match range.len() > WHOLE {
+            true => brackets::frames(text, range),
+            false => vec![Frame { before: String::new(), range, reach, after: 0..0 }],
+        };
+        frames.into_iter().map(move |it| Frame { before: context.clone() + &it.before, ..it })
+    })
+}
+
+/// Whole lines, about a piece of them at a time. What is too long to be read whole stands alone.
+fn stretches(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let (mut end, mut follows_brackets) = (0, true);
+    std::iter::from_fn(move || {
+        let start = end;
+        while end < text.len() && end - start < PIECE {
+            let mut last = end;
+            if follows_brackets
+                && text[end..].trim_start_matches('\u{feff}').starts_with(['[', '{'])
+            {
+                // The search for a bracket that never closes is not made twice.
+                let closed = brackets::group_end(text, end);
+                (last, follows_brackets) = (closed.unwrap_or(end), closed.is_some());
+            }
+            let next = line_end(text, last);
+            if next - start > WHOLE && end > start {
+                break;
+            }
+            end = next;
+        }
+        (start < end).then_some(start..end)
+    })
+}
+
+/// The start of the line after the one at `at`, or the end of the text.
+fn line_end(text: &str, at: usize) -> usize {
+    let rest = &text.as_bytes()[at..];
+    match memchr::memchr2(b'\n', b'\r', rest) {
+        Some(length) => at + length + 1 + usize::from(rest[length..].starts_with(b"\r\n")),
+        None => text.len(),
+    }
+}
+
+/// A message or a text up to this size is read whole.
+pub const WHOLE: usize = if cfg!(test) { 64 << 10 } else { 4 << 20 };
+const PIECE: usize = if cfg!(test) { 16 << 10 } else { 512 << 10 };
+/// How much is read of what comes just before a piece, and of each header.
+const CONTEXT: usize = 4 << 10;
+/// How far a piece is read on: beyond the longest private key.
+const MARGIN: usize = 16 << 10;
+/// The longest item that is read for context.
+const WIDEST: usize = 256 << 10;

@@ -1,0 +1,140 @@
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::super::tests::Bench;
+use super::super::{Datum, FILTER, Hiding, Style};
+use super::*;
+use crate::json::{Document, Edits};
+
+/// A value as it comes out of a message that is too large to be read whole.
+fn redact(bench: &Bench, value: &Value) -> Value {
+    let (json, mut edits) = (value.to_string(), Edits::default());
+    assert!(json.len() > WHOLE + PIECE, "{} bytes are too few", json.len());
+    let data = vec![Datum { range: 0..json.len(), style: Style::Text }];
+    let (document, mut pass) = (Document::parse(&json, 16).unwrap(), bench.engine.pass(FILTER));
+    pass.redact_data(&document, data, Hiding::Tokenize, &mut edits).unwrap();
+    let seen = edits.apply(&json);
+    assert!(pass.report.shown.iter().all(|it| seen.contains(&it.to_string())));
+    serde_json::from_str(&seen).unwrap()
+}
+
+/// Redacts a text, and checks that it comes back.
+fn redact_text(bench: &Bench, text: &str) -> String {
+    let seen = redact(bench, &text.into()).as_str().unwrap().to_owned();
+    assert!(bench.engine.reveal(&seen).unwrap().text == text);
+    seen
+}
+
+/// Rows whose date is a birth date by its label alone.
+fn rows(row: impl Fn(usize, String) -> String) -> Vec<String> {
+    let date =
+        |n: usize| format!("{}-{:02}-{:02}", 1950 + n / 336 % 50, n / 28 % 12 + 1, n % 28 + 1);
+    (0..ROWS).map(|n| row(n + 1000, date(n))).collect()
+}
+
+const ROWS: usize = 1000;
+const FILLER: &str = "in stock and ready to be shipped from the warehouse on the next working day";
+
+fn check_dates(name: &str, seen: &str) {
+    assert_eq!(seen.matches("[BIRTH_DATE_").count(), ROWS, "{name}");
+    assert!(!seen.contains("_PART"), "{name}");
+}
+
+#[test]
+fn every_row_is_read_under_its_header() {
+    let table = rows(|n, date| format!("{n},{date},{FILLER}\n")).concat();
+    let table = format!("id,dob,state\n{table}");
+    let log = "the job goes on\n".repeat(1200);
+    let aligned = rows(|n, date| format!("{n}  {date}  {FILLER}\n")).concat();
+    let texts = [
+        ("carriage returns", table.replace('\n', "\r")),
+        ("both line ends and a mark", format!("\u{feff}{}", table.replace('\n', "\r\n"))),
+        ("a title", format!("Members\n{table}")),
+        ("a log above", format!("{log}{table}")),
+        ("empty rows", format!("{log}{}", table.replace("day\n15", "day\n\n15"))),
+        ("a table above", format!("id,sent,state\n{}\n{table}", "1,2026-03-02,ok\n".repeat(1200))),
+        ("aligned", format!("{log}  id         dob  {:>1$}\n{aligned}", "state", FILLER.len())),
+    ];
+    for (name, text) in texts {
+        check_dates(name, &redact_text(&Bench::new(""), &text));
+    }
+}
+
+#[test]
+fn every_item_is_read_under_its_keys() {
+    let list = |row: fn(usize, String) -> String| rows(row).join(",");
+    let arrays = list(|n, date| format!(r#"[{n},"{date}","{FILLER}"]"#));
+    let (columns, fillers) = (r#"["id","dob","state"]"#, json!(vec![FILLER; 1000]));
+    let records = list(|n, date| format!(r#"{{"id":{n},"dob":"{date}","state":"{FILLER}"}}"#));
+    let dates = list(|_, date| format!("{date:?}{}", " ".repeat(30)));
+    let texts = [
+        ("records", format!(r#"{{"rows":[{records}]}}"#)),
+        ("a header row", format!("[{columns},{arrays}]")),
+        (
+            "columns first",
+            format!(r#"{{"columns":{columns},"notes":{fillers},"data":[{arrays}]}}"#),
+        ),
+        ("columns last", format!(r#"{{"rows":[{arrays}],"fields":{columns}}}"#)),
+        ("by column", format!(r#"{{"state":{fillers},"dob":[{dates}]}}"#)),
+    ];
+    for (name, text) in texts {
+        let value: Value = serde_json::from_str(&text).unwrap();
+        check_dates(name, &redact(&Bench::new(""), &value).to_string());
+        for text in [text.replace('"', "'"), format!("Found:\n{value:#}\ndone"), text] {
+            check_dates(name, &redact_text(&Bench::new(""), &text));
+        }
+    }
+}
+
+#[test]
+fn a_value_that_only_the_end_gives_away_is_hidden_at_the_start() {
+    let (early, late) = ("slowest: vandenquist", json!({"full_name": "Tirzé Vandenquist"}));
+    let log = format!("{early}\n{}", format!("{FILLER}\n").repeat(1100));
+    for value in [
+        json!(format!("{log}{late}")),
+        json!(format!("{log}{late}").replace('\n', " ")),
+        json!([log, late]),
+        json!([early, vec![FILLER; 1100], late]),
+    ] {
+        let seen = redact(&Bench::new(""), &value).to_string();
+        assert!(seen.contains("slowest: [NAME_") && !seen.contains("andenquist"));
+    }
+}
+
+#[test]
+fn a_value_across_a_cut_has_one_placeholder() {
+    let body = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj\n".repeat(40);
+    let key = format!("-----BEGIN PRIVATE KEY-----\n{body}-----END PRIVATE KEY-----\n");
+    let seen = redact_text(&Bench::new(""), &key.repeat(40));
+    assert!(seen == "[SECRET_1]\n".repeat(40), "{seen}");
+
+    let seen = redact_text(&Bench::new(""), &"call +1 415 555 0132 ".repeat(4000));
+    assert!(seen == "call [PHONE_1] ".repeat(4000));
+}
+
+#[test]
+fn long_json_stays_json_and_comes_back_in_its_own_bytes() {
+    let row = r#"{"mobile":[4155550132],"full_name":"Zo\u00e9 Vandenquist"},"YW5uLmxlZUBleGFtcGxlLm9yZw==","#;
+    let seen = redact_text(&Bench::new(""), &format!("[{}1]", row.repeat(1000)));
+    let items: Vec<Value> = serde_json::from_str(&seen).unwrap();
+    let record = json!({"mobile": ["[PHONE_1]"], "full_name": "[NAME_1]"});
+    assert!(items[..2000].chunks(2).all(|pair| pair[0] == record));
+    assert_eq!(seen.matches("[EMAIL_1").count(), 1000);
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(48))]
+
+    #[test]
+    fn the_pieces_of_any_text_join_into_it(
+        runs in prop::collection::vec((r#"[\[\]{}()"'\\, \r\néb]{1,6}"#, 1..40_000_usize), 1..8)
+    ) {
+        let text: String = runs.iter().map(|(run, count)| run.repeat(*count)).collect();
+        let mut joined = String::new();
+        for Frame { range, reach, after, .. } in of_text(&text) {
+            prop_assert!(range.end <= reach && text.is_char_boundary(reach) && text.get(after).is_some());
+            joined.push_str(&text[range]);
+        }
+        prop_assert!(joined == text);
+    }
+}

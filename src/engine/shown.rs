@@ -1,0 +1,38 @@
+//! The placeholders that one message showed. There may be millions, so each takes eight bytes.
+
+use std::collections::BTreeMap;
+
+use crate::vault::{Placeholder, Series};
+
+#[derive(Default)]
+pub struct Shown(BTreeMap<Series, Vec<u64>>);
+
+impl Shown {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Each placeholder once, in order.
+    pub fn iter(&self) -> impl Iterator<Item = Placeholder> {
+        self.0.iter().flat_map(|(&series, ranks)| {
+            let mut ranks = ranks.clone();
+            ranks.sort_unstable();
+            ranks.dedup();
+            ranks.into_iter().map(move |rank| Placeholder::with_rank(series, rank))
+        })
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        for (series, mut ranks) in other.0 {
+            self.0.entry(series).or_default().append(&mut ranks);
+        }
+    }
+}
+
+impl Extend<Placeholder> for Shown {
+    fn extend<I: IntoIterator<Item = Placeholder>>(&mut self, placeholders: I) {
+        for placeholder in placeholders {
+            self.0.entry(placeholder.series).or_default().push(placeholder.rank());
+        }
+    }
+}
