@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail};
 
 use crate::Kind;
 use crate::detect::{self, Detector, Settings};
-use crate::engine;
 use crate::install::{Client, Configuration, Folders, Obstacle, Server, State, Wrapping};
+use crate::policy::project_root;
 
 /// Wrap the servers in your MCP clients' configurations, after showing the change
 #[derive(clap::Args)]
@@ -35,7 +35,7 @@ pub fn install(Install { choice, scope }: Install) -> Result<ExitCode> {
     let path = program.to_str().context("standin's own path is not UTF-8")?;
     let is_on_path = is_on_path(&program);
     choice.run(Direction::Wrap, &|configuration, server| {
-        let root = server.project.as_deref().map(engine::project_root);
+        let root = server.project.as_deref().map(project_root);
         let scope = scope.clone().or(root.map(|root| root.to_string_lossy().into_owned()));
         // A project's file is shared between machines. A desktop client may have no PATH to speak of.
         let program = if is_on_path && root.is_some() { "standin" } else { path };

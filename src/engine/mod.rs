@@ -39,7 +39,7 @@ pub use restore::{Destination, Revealed, Usage};
 
 use crate::audit::{self, Event, Log, Receipt};
 use crate::detect::Credentials;
-use crate::policy::{Policy, Route, Source};
+use crate::policy::{Policy, Route, Source, project_root};
 use crate::store::{self, Store};
 use crate::vault::Vault;
 
@@ -185,11 +185,6 @@ pub const FILTER: Route = Route { server: "standin", tool: "" };
 /// The project: the working directory's git root, or else the directory.
 pub fn default_scope() -> Result<String, Fault> {
     Ok(project_root(&working_folder()?).to_string_lossy().into_owned())
-}
-
-/// The git root around `folder`, or else the folder.
-pub fn project_root(folder: &Path) -> &Path {
-    folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder)
 }
 
 pub fn working_folder() -> Result<PathBuf, Fault> {

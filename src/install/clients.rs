@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
-use crate::engine;
+use crate::policy::project_root;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Client {
@@ -71,7 +71,7 @@ impl Folders {
 
     /// The configuration files that exist, each once: the project's first, then the user's.
     pub fn files(&self) -> Vec<PathBuf> {
-        let root = engine::project_root(&self.working);
+        let root = project_root(&self.working);
         let projects = self.working.ancestors().take_while(|folder| folder.starts_with(root));
         let of_projects = projects.flat_map(|folder| PROJECT_FILES.map(|file| folder.join(file)));
         let mut seen = Vec::new();

@@ -6,11 +6,10 @@ mod lines;
 mod link;
 pub mod listing;
 pub mod mirror;
-pub mod remote;
-
 mod relay;
+pub mod remote;
+pub mod servers;
 pub mod stdio;
 
 pub use link::{Event, Exit, Link};
 pub use relay::{Cleared, Options, Output, Relay, redact_data, redact_tool_list};
-pub mod servers;

@@ -50,8 +50,8 @@ impl Layers {
     /// The layers of this machine, of the user whose state is in `home`, and of the project
     /// around `folder`.
     pub fn find(home: &Path, folder: &Path) -> Self {
-        let depth = folder.ancestors().position(|folder| folder.join(".git").exists());
-        let inside = folder.ancestors().take(depth.unwrap_or(0) + 1);
+        let root = project_root(folder);
+        let inside = folder.ancestors().take_while(|folder| folder.starts_with(root));
         let mut project: Vec<_> = inside.map(|folder| folder.join(Self::PROJECT)).collect();
         project.reverse();
         Self {
@@ -72,6 +72,11 @@ impl Layers {
     pub fn load(&self) -> Result<Policy, Error> {
         Loader::default().start(self)
     }
+}
+
+/// The git root around `folder`, or else the folder.
+pub fn project_root(folder: &Path) -> &Path {
+    folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder)
 }
 
 /// What changes when a file does.

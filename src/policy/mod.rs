@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 pub use self::flow::{Denial, Flow};
 pub use self::layer::Rank;
-pub use self::load::{Flag, Layers};
+pub use self::load::{Flag, Layers, project_root};
 pub use self::problem::{Error, Problem};
 pub use self::selector::Route;
 pub use self::setting::Action;

@@ -158,5 +158,5 @@ fn message(payload: &str) -> Option<Document<'_>> {
 fn leaves<'a>(message: &'a Document) -> Vec<(std::ops::Range<usize>, Cow<'a, str>)> {
     let id = message.root().get("id").map(|id| id.range());
     let leaves = message.root().leaves().filter(|leaf| Some(leaf.range()) != id);
-    leaves.map(|leaf| (leaf.inner_range(), leaf.as_str().unwrap_or(leaf.raw().into()))).collect()
+    leaves.map(|leaf| (leaf.inner_range(), leaf.to_text())).collect()
 }

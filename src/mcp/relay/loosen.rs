@@ -29,7 +29,7 @@ pub fn loosen(schema: Value, name: &str, side: Side) -> String {
                 value.raw().to_owned()
             }
             "format" | "pattern" | "minLength" | "maxLength" => {
-                hints.push(format!("{keyword} {}", value.as_str().unwrap_or(value.raw().into())));
+                hints.push(format!("{keyword} {}", value.to_text()));
                 continue;
             }
             "enum" | "const" if side == Side::Output && value.leaves().any(could_be_hidden) => {
