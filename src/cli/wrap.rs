@@ -8,8 +8,7 @@ use anyhow::{Context, Result};
 
 use super::remote::RemoteOptions;
 use super::scope::EngineOptions;
-use crate::detect;
-use crate::mcp::{Exit, Options, Relay, child, stdio};
+use crate::mcp::{Exit, Options, Relay, child, servers, stdio};
 
 /// Run an MCP server, hiding people in all that it returns and restoring them in all that it is sent
 #[derive(clap::Args)]
@@ -32,10 +31,9 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let engine = arguments.options.open()?;
-    let lossy = |text: OsString| text.to_string_lossy().into_owned();
-    engine.add_secrets(detect::secrets_in(
-        std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))),
-    ));
+    let words = arguments.command.iter().map(|word| word.to_string_lossy().into_owned());
+    engine
+        .add_secrets(servers::secrets_of_command(&words.collect::<Vec<_>>(), &Default::default()));
     let remote = arguments.remote.open()?;
     let host = remote.as_ref().map(|(_, host)| host.clone());
     let name = arguments.name.or(host).unwrap_or_else(|| name_of(&arguments.command));

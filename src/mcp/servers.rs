@@ -45,6 +45,25 @@ pub fn expand(text: &str) -> Result<String, Fault> {
     expand_with(text, &variable)
 }
 
+/// The credentials that a child gets in its arguments, in `environment` and in what it inherits.
+pub fn secrets_of_command(
+    arguments: &[String],
+    environment: &BTreeMap<String, String>,
+) -> Vec<String> {
+    let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+    let inherited = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value)));
+    // An option names its value as a variable does, and any argument may be a URL.
+    let before = [""].into_iter().chain(arguments.iter().map(String::as_str));
+    let options = before.zip(arguments).map(|(before, argument)| {
+        let joined = argument.split_once('=').filter(|_| argument.starts_with('-'));
+        let name = if before.starts_with('-') { before } else { "" };
+        let (name, value) = joined.unwrap_or((name, argument));
+        (name.replace('-', "_"), value.to_owned())
+    });
+    let options = options.filter(|(_, value)| !value.starts_with('-'));
+    detect::secrets_in(inherited.chain(environment.clone()).chain(options))
+}
+
 /// How to reach one upstream server.
 #[derive(Clone, PartialEq)]
 pub enum Server {
@@ -90,19 +109,7 @@ impl Server {
     pub fn secrets(&self) -> Vec<String> {
         match self {
             Self::Command { arguments, environment, .. } => {
-                let inherited = std::env::vars_os().filter_map(|(name, value)| {
-                    Some((name.into_string().ok()?, value.into_string().ok()?))
-                });
-                // An option names its value as a variable does, and any argument may be a URL.
-                let before = [""].into_iter().chain(arguments.iter().map(String::as_str));
-                let options = before.zip(arguments).map(|(before, argument)| {
-                    let joined = argument.split_once('=').filter(|_| argument.starts_with('-'));
-                    let name = if before.starts_with('-') { before } else { "" };
-                    let (name, value) = joined.unwrap_or((name, argument));
-                    (name.replace('-', "_"), value.to_owned())
-                });
-                let options = options.filter(|(_, value)| !value.starts_with('-'));
-                detect::secrets_in(inherited.chain(environment.clone()).chain(options))
+                secrets_of_command(arguments, environment)
             }
             Self::Url { url, headers } => {
                 Remote::new(url, headers).map(|remote| remote.secrets()).unwrap_or_default()

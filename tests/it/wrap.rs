@@ -168,6 +168,16 @@ fn the_child_gets_no_standin_variable_and_its_secrets_are_hidden() {
 }
 
 #[test]
+fn a_credential_on_the_servers_command_line_is_hidden() {
+    let project = Project::new();
+    let mut command = project.wrap_command(&[], "tests/servers/scripted.py");
+    let mut client =
+        Client::greeting(command.args(["--api-key", "u7Hn2kWq90xA", "pg://me:Lw3c9Yt2Nn7d@db"]));
+    let shown = project.shown(&mut client, "refused u7Hn2kWq90xA and Lw3c9Yt2Nn7d");
+    assert_eq!(shown, "refused [SECRET_1] and [SECRET_2]");
+}
+
+#[test]
 fn a_placeholder_of_another_project_is_refused_with_advice() {
     let project = Project::new();
     assert_eq!(project.shown(&mut project.wrap(&["--scope", "a"]), ADA), "[EMAIL_1]");
