@@ -67,6 +67,9 @@ enum Command {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let store = Store::open(Location::from_env()?)?.for_tenant(&arguments.tenant);
+    if matches!(arguments.command, Command::Stats { .. } | Command::Forget { .. }) {
+        store.require_tenant()?;
+    }
     let keeper =
         |policy: &PolicyOptions| anyhow::Ok(Keeper::open(&store, policy.source(store.home())?)?);
     let mut out = io::stdout().lock();
@@ -154,16 +157,19 @@ fn stats(store: &Store, only: Option<&str>, out: &mut impl Write) -> Result<()> 
     Ok(())
 }
 
-/// Reading values from standard input keeps them out of the shell's history.
+/// The lines of standard input. Values that are given there stay out of the shell's history.
+pub fn values_from_stdin() -> Result<Vec<String>> {
+    let (mut input, mut values) = (super::input::Input::open(None, usize::MAX)?, Vec::new());
+    while let Some(piece) = input.next_piece()? {
+        let lines = piece.text[piece.start..].trim_start_matches('\u{feff}').split(['\n', '\r']);
+        values.extend(lines.map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned));
+    }
+    Ok(values)
+}
+
 fn expand(mut values: Vec<String>) -> Result<Vec<String>> {
     if values == ["-"] {
-        let mut input = super::input::Input::open(None, usize::MAX)?;
-        values.clear();
-        while let Some(piece) = input.next_piece()? {
-            let lines =
-                piece.text[piece.start..].trim_start_matches('\u{feff}').lines().map(str::trim);
-            values.extend(lines.filter(|line| !line.is_empty()).map(str::to_owned));
-        }
+        values = values_from_stdin()?;
     }
     ensure!(
         !values.is_empty() && values.iter().all(|value| !value.trim().is_empty()),

@@ -104,6 +104,12 @@ impl<'a> Keyring<'a> {
         })
     }
 
+    pub(super) fn is_empty(&self) -> Result<bool, Error> {
+        let sql = "SELECT name FROM secrets WHERE tenant = ?1 LIMIT 1";
+        let any = |tx: &mut Transaction| tx.first(sql, params![self.store.tenant()], |_| Ok(()));
+        Ok(self.database()?.read(any)?.is_none())
+    }
+
     pub(super) fn check(&self) -> Result<(), Error> {
         self.database()?.read(|tx| self.master_key(tx).map(drop))
     }

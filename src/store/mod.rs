@@ -59,6 +59,14 @@ impl Store {
         &self.tenant
     }
 
+    /// Fails for a tenant that was never used, so that a misspelled one does not pass for empty.
+    pub fn require_tenant(&self) -> Result<(), Error> {
+        match self.tenant() == Self::DEFAULT_TENANT || !self.keyring().is_empty()? {
+            true => Ok(()),
+            false => Err(Error::NoTenant(self.tenant().to_owned())),
+        }
+    }
+
     pub fn home(&self) -> &Path {
         &self.shared.location.home
     }
@@ -149,6 +157,8 @@ pub enum Error {
     NewerFormat { name: &'static str, found: i64, known: i64 },
     #[error("STANDIN_DATABASE_URL cannot be used: {0}")]
     DatabaseUrl(String),
+    #[error("there is no tenant {0:?}: nothing was ever stored under that name")]
+    NoTenant(String),
     #[error("the tenant {0:?} already holds values or records: a move needs an empty one")]
     TenantInUse(String),
     #[error("there is no vault or log to move in {}", .0.display())]

@@ -41,6 +41,33 @@ fn the_recorded_bytes_are_those_that_the_client_received() {
 }
 
 #[test]
+fn a_misspelled_tenant_does_not_pass_for_an_empty_one() {
+    let project = Project::new();
+    project.succeeds(&["vault", "allow", "--tenant", "sales", "Jenkins"], "");
+    for [command, action] in [["audit", "verify"], ["vault", "stats"]] {
+        project.succeeds(&[command, action, "--tenant", "sales"], "");
+        assert!(project.fails(&[command, action, "--tenant", "sale"], "").contains("no tenant"));
+    }
+}
+
+#[test]
+fn values_and_exports_are_read_however_they_were_saved() {
+    let project = Project::new();
+    let wide = |text: &str| -> Vec<u8> {
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+    };
+    project.succeeds(&["redact"], "é iris.kemp@example.com eli.roth@example.com");
+    let export = project.succeeds(&["audit", "export"], "").replace('\n', "\r\n");
+    assert!(project.succeeds(&["audit", "verify", "-"], wide(&export)).starts_with("OK"));
+    let found = project.succeeds(&["audit", "search", "-"], wide("iris.kemp@example.com\r\n"));
+    assert!(found.contains("[EMAIL_1]"), "{found}");
+
+    let both = "iris.kemp@example.com\reli.roth@example.com\r";
+    assert!(project.fails(&["audit", "erase", "--yes", "-"], both).contains("one value"));
+    assert_eq!(project.succeeds(&["vault", "forget", "-"], both), "Forgot 2 spellings.\n");
+}
+
+#[test]
 fn tampering_fails_verification_and_names_the_record() {
     for (sql, fault) in [
         ("UPDATE records SET body = zeroblob(length(body)) WHERE sequence = 3", "1:3 was edited"),

@@ -33,6 +33,10 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { command, place }: Arguments) -> Result<ExitCode> {
+    // An auditor may want the key before the tenant's first call.
+    if place.tenant.is_some() && !matches!(command, Command::Key) {
+        place.store()?.require_tenant()?;
+    }
     match command {
         Command::Show(show) => show.run(&place.reader()?),
         Command::View(view) => view.run(place.inquiry()?),
@@ -77,8 +81,8 @@ struct Place {
 
 impl Place {
     fn store(&self) -> Result<Store> {
-        let store = Store::open(Location::from_env()?)?;
-        Ok(store.for_tenant(self.tenant.as_deref().unwrap_or(Store::DEFAULT_TENANT)))
+        let tenant = self.tenant.as_deref().unwrap_or(Store::DEFAULT_TENANT);
+        Ok(Store::open(Location::from_env()?)?.for_tenant(tenant))
     }
 
     fn policy(&self, store: &Store) -> Result<Arc<Source>> {

@@ -1,6 +1,6 @@
 //! `audit search`, `audit rescan` and `audit erase`: the commands that are about people.
 
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::{conclude, count, one_line, print, progress, route};
 use crate::audit::{Coverage, Filter};
+use crate::cli::vault::values_from_stdin;
 use crate::engine::inquiry::{Inquiry, Sightings, Trace};
 
 /// Did the model ever see this person: in clear, as a placeholder, and sent to which tools?
@@ -126,14 +127,12 @@ impl Erase {
 }
 
 fn search(inquiry: &Inquiry, value: &str, filter: &Filter) -> Result<Trace> {
-    let mut value = value.to_owned();
-    if value == "-" {
-        value.clear();
-        io::stdin().take(1 << 16).read_to_string(&mut value)?;
-    }
+    let values = if value == "-" { values_from_stdin()? } else { vec![value.to_owned()] };
+    let [value] = values.as_slice() else {
+        bail!("standard input must hold one value, on one line")
+    };
     let bar = progress();
-    Ok(inquiry
-        .search(value.trim_start_matches('\u{feff}'), filter, |read| bar.set_position(read))?)
+    Ok(inquiry.search(value, filter, |read| bar.set_position(read))?)
 }
 
 fn confirm(deed: &str) -> Result<()> {

@@ -34,7 +34,7 @@ impl Verify {
         let bar = progress();
         let step = |records| bar.set_position(records);
         let outcome = match &self.export {
-            Some(path) => verify_export(open(path)?, key, kept.as_ref(), step),
+            Some(path) => verify_export(open_export(path)?, key, kept.as_ref(), step),
             None => place.reader()?.verify(kept.as_ref(), step),
         };
         drop(bar);
@@ -139,6 +139,20 @@ fn read_small(path: &Path) -> Result<String> {
     let read = open(path)?.take(16 << 20).read_to_end(&mut bytes);
     read.with_context(|| format!("cannot read {}", path.display()))?;
     Ok(Charset::of(&bytes).map(|charset| charset.decode(&bytes).into_owned()).unwrap_or_default())
+}
+
+/// An export is read as it comes, unless PowerShell has made UTF-16 of it.
+fn open_export(path: &Path) -> Result<Box<dyn BufRead>> {
+    let mut export = open(path)?;
+    let cannot = || format!("cannot read {}", path.display());
+    let Some(wide @ (Charset::Utf16Le | Charset::Utf16Be)) =
+        Charset::of(export.fill_buf().with_context(cannot)?)
+    else {
+        return Ok(export);
+    };
+    let mut bytes = Vec::new();
+    export.read_to_end(&mut bytes).with_context(cannot)?;
+    Ok(Box::new(io::Cursor::new(wide.decode(&bytes).into_owned())))
 }
 
 fn open(path: &Path) -> Result<Box<dyn BufRead>> {
