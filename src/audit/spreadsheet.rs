@@ -33,7 +33,10 @@ fn cells(record: &Record) -> [String; 17] {
     let list = |counts: Counts| counts.iter().map(|(k, n)| format!("{k} {n}")).collect::<Vec<_>>();
     let mut rules: Vec<_> = header.fired.iter().map(|fired| fired.rule.as_str()).collect();
     rules.dedup();
-    let restored = details.restored.iter().map(|r| format!("{} in {}", r.placeholder, r.argument));
+    let restored = details.restored.iter().map(|value| match value.argument.as_str() {
+        "" => value.placeholder.clone(),
+        argument => format!("{} in {argument}", value.placeholder),
+    });
     [
         header.name().to_string(),
         header.time.into(),
