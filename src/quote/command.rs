@@ -1,6 +1,6 @@
 //! Which arguments of well-known commands are programs themselves, and what each reads as input.
 
-use super::place::is_one_of;
+use super::place::{is_one_of, skip};
 use super::{Language, Target, guess};
 
 /// What each word of a command is, the command's own name included.
@@ -30,6 +30,16 @@ pub fn arguments(words: &[&[u8]]) -> Vec<Target> {
     let joined = |prefix: &str| -> Vec<usize> {
         (0..words.len()).filter(|&at| words[at].starts_with(prefix.as_bytes())).collect()
     };
+    // As in `-c"print(1)"`, where the program is written straight after its option.
+    let attached = |switches: &[u8], letters: &[u8]| -> Vec<usize> {
+        let is_attached = |word: &[u8]| {
+            let option = word.get(skip(word, 1, |letter| switches.contains(&letter)));
+            word.starts_with(b"-")
+                && option.is_some_and(|option| letters.contains(option))
+                && !word[1..].iter().all(u8::is_ascii_alphabetic)
+        };
+        (0..options_end).filter(|&at| is_attached(words[at])).collect()
+    };
     let (language, programs) = match (&*name, interpreter(&name)) {
         ("sqlite" | "duckdb", _) => {
             let mut programs = operands(words, "-separator -newline -nullvalue -init -cmd -c -s");
@@ -38,17 +48,25 @@ pub fn arguments(words: &[&[u8]]) -> Vec<Target> {
         }
         ("deno", _) => (Language::JavaScript, after_any("eval")),
         (_, Some(Language::Shell)) => (Language::Shell, inline_program(words, b"c", "")),
-        (_, Some(Language::Python)) => (Language::Python, inline_program(words, b"c", "")),
+        (_, Some(Language::Python)) => {
+            let script = operands(words, INTERPRETER_OPTIONS).first().copied();
+            let mut attached = attached(b"uB", b"c");
+            attached.retain(|&at| script.is_none_or(|script| at < script));
+            let is_apart = attached.is_empty();
+            (Language::Python, if is_apart { inline_program(words, b"c", "") } else { attached })
+        }
         (_, Some(Language::JavaScript)) => {
             let program = inline_program(words, b"ep", "--eval --print");
             (Language::JavaScript, [program, joined("--eval=")].concat())
         }
         (_, Some(Language::Other)) => {
-            (Language::Other, [after_letter(b"eErc"), after_any("-Command --eval /c /C")].concat())
+            let flags = [after_letter(b"eErc"), after_any("-Command --eval /c /C")];
+            (Language::Other, [flags.concat(), attached(b"alnpw", b"eE")].concat())
         }
         (_, Some(sql)) => {
             let flags = [after_letter(b"ceqQ"), after_any("--command --execute --query")];
-            (sql, [flags.concat(), joined("--command="), joined("--execute=")].concat())
+            let within = [joined("--command="), joined("--execute="), attached(b"", b"ceqQ")];
+            (sql, [flags.concat(), within.concat()].concat())
         }
         ("su" | "runuser" | "flock" | "script", _) => (Language::Shell, after_any("-c --command")),
         ("curl", _) => {
@@ -78,7 +96,7 @@ pub fn arguments(words: &[&[u8]]) -> Vec<Target> {
         }
         ("find", _) => {
             if let Some(&at) = after_any("-exec -execdir -ok").first() {
-                let inner = words[at..].iter().take_while(|word| !is_one_of(word, "find"));
+                let inner = words[at..].iter().take_while(|word| program_name(word) != "find");
                 let inner = arguments(&inner.copied().collect::<Vec<_>>());
                 rest[at..at + inner.len()].copy_from_slice(&inner);
             }

@@ -40,11 +40,7 @@ pub fn find<P>(
             }
         }
     }
-    let mut formatted = HashMap::new();
     for text in reader.texts.into_iter().filter(|text| !text.decoded.marks.is_empty()) {
-        if !text.doubled.is_empty() {
-            formatted.extend(text.decoded.marks.iter().map(|&mark| (mark, text.doubled)));
-        }
         let uses = reader.uses.get(text.context.variable).into_iter().flatten();
         let sinks = [&text.context.call].into_iter().chain(uses).map(|call| program.sink(*call));
         let sink = sinks.into_iter().find(|sink| *sink != Sink::Unknown).unwrap_or(Sink::Unknown);
@@ -57,7 +53,7 @@ pub fn find<P>(
         };
         scan.nest(text.decoded, target);
     }
-    formatted
+    reader.formatted
 }
 
 /// What is known of the program as a whole.
@@ -156,7 +152,8 @@ struct Text<'a> {
     decoded: Decoded,
     context: Context<'a>,
     as_argument: Option<Target>,
-    doubled: &'static [char],
+    /// The index of the first mark in the last run of strings that stand side by side.
+    run: usize,
 }
 
 /// An element of a list or of a call's arguments.
@@ -185,6 +182,8 @@ struct Reader<'a> {
     lists: Vec<(Vec<Item<'a>>, Call<'a>)>,
     /// The calls that take each variable as their first argument.
     uses: HashMap<&'a [u8], Vec<Call<'a>>>,
+    /// What [`find`] returns.
+    formatted: HashMap<usize, &'static [char]>,
 }
 
 impl<'a> Reader<'a> {
@@ -220,8 +219,7 @@ impl<'a> Reader<'a> {
                     if let (Some(Item::Text(text)), []) = (inner.current, &inner.items[..])
                         && inner.owner.name.is_empty()
                     {
-                        self.texts[text].doubled =
-                            doubled_by(after).unwrap_or(self.texts[text].doubled);
+                        self.note_format(text, 0, after);
                     }
                     inner.items.extend(inner.current);
                     if *sign == b']' {
@@ -251,12 +249,28 @@ impl<'a> Reader<'a> {
                 context.call = Call { receiver: TAG, name };
             }
             let decoded = Decoded::default();
-            self.texts.push(Text { decoded, context, as_argument: None, doubled: &[] });
+            self.texts.push(Text { decoded, context, as_argument: None, run: 0 });
             self.texts.len() - 1
         });
         frame.current = Some(Item::Text(index));
-        self.texts[index].decoded.append(decoded.clone());
-        self.texts[index].doubled = doubled_by(after).unwrap_or_default();
+        let text = &mut self.texts[index];
+        // `%` and `.format` bind tighter than `+`, and looser than standing side by side.
+        if !matches!(before.last(), Some(Token::String(_))) {
+            text.run = text.decoded.marks.len();
+        }
+        text.decoded.append(decoded.clone());
+        self.note_format(index, self.texts[index].run, after);
+    }
+
+    /// Notes the marks of a text from its `first` on, if `%` or `.format` comes `after` them.
+    fn note_format(&mut self, text: usize, first: usize, after: &[Token<'a>]) {
+        let doubled: &[char] = match after {
+            [Token::Sign(b'%'), ..] => &['%'],
+            [Token::Sign(b'.'), Token::Word(b"format" | b"format_map"), ..] => &['{', '}'],
+            _ => return,
+        };
+        let marks = &self.texts[text].decoded.marks[first..];
+        self.formatted.extend(marks.iter().map(|&mark| (mark, doubled)));
     }
 
     fn word_of(&self, item: &Item<'a>) -> &[u8] {
@@ -320,15 +334,6 @@ impl<'a> Frame<'a> {
             }
             _ => {}
         }
-    }
-}
-
-/// The characters that `%` or `.format` would read in the string before `after`.
-fn doubled_by(after: &[Token<'_>]) -> Option<&'static [char]> {
-    match after {
-        [Token::Sign(b'%'), ..] => Some(&['%']),
-        [Token::Sign(b'.'), Token::Word(b"format" | b"format_map"), ..] => Some(&['{', '}']),
-        _ => None,
     }
 }
 

@@ -73,8 +73,7 @@ impl place::Place for Place {
                 // A key may have been read as one line with `\n` in it.
                 let one_line = escaped.replace('\n', "\\n").replace('\r', "\\r");
                 let was_one_line = site.raw.is_some_and(|raw| raw.text == one_line);
-                let has_lone_return = value.replace("\r\n", "").contains('\r');
-                Ok(if was_one_line || has_lone_return { one_line } else { escaped })
+                Ok(if was_one_line || shape::has_lone_return(value) { one_line } else { escaped })
             }
         }
     }

@@ -28,8 +28,8 @@ impl Escapes {
 
     /// The same for a literal that may span lines, where a file's own line breaks are kept.
     pub fn spell_lines(self, value: &str, special: &str, site: &Site<'_>) -> Spelling {
-        let has_lone_return = value.replace("\r\n", "").contains('\r');
-        let kept: &[char] = if site.stored && !has_lone_return { &['\n', '\r', '\t'] } else { &[] };
+        let kept: &[char] =
+            if site.stored && !shape::has_lone_return(value) { &['\n', '\r', '\t'] } else { &[] };
         self.spell_keeping(value, special, kept, site)
     }
 

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::place::is_one_of;
+
 /// A programming language or file format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -49,7 +51,7 @@ impl Language {
             "ipynb" | "geojson" | "har" => Self::Json,
             "url" | "uri" | "other" => Self::Text,
             _ if name.starts_with(".env.") => Self::Env,
-            _ if OTHER_EXTENSIONS.contains(&extension) => Self::Other,
+            _ if is_one_of(extension.as_bytes(), OTHER_EXTENSIONS) => Self::Other,
             _ if !name.contains('.') => Self::Text,
             _ => extension.parse().unwrap_or(Self::Text),
         }
@@ -79,12 +81,6 @@ impl fmt::Display for Language {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names = NAMES.iter().find(|(language, _)| language == self);
         f.pad(names.and_then(|(_, names)| names.split(' ').next()).unwrap_or_default())
-    }
-}
-
-impl<'de> serde::Deserialize<'de> for Language {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
 }
 
@@ -124,42 +120,6 @@ const NAMES: [(Language, &str); 15] = [
     (Language::Other, "other"),
 ];
 
-const OTHER_EXTENSIONS: &[&str] = &[
-    "awk",
-    "bat",
-    "c",
-    "cc",
-    "clj",
-    "cmd",
-    "cpp",
-    "cs",
-    "dart",
-    "dockerfile",
-    "erl",
-    "ex",
-    "exs",
-    "fish",
-    "go",
-    "gradle",
-    "groovy",
-    "h",
-    "hpp",
-    "hs",
-    "java",
-    "jl",
-    "kt",
-    "kts",
-    "lua",
-    "makefile",
-    "php",
-    "pl",
-    "pm",
-    "ps1",
-    "r",
-    "rb",
-    "rs",
-    "scala",
-    "swift",
-    "tf",
-    "vbs",
-];
+const OTHER_EXTENSIONS: &str = "awk bat c cc clj cmd cpp cs dart dockerfile erl ex exs fish go \
+    gradle groovy h hpp hs java jl kt kts lua makefile php pl pm ps1 r \
+    rb rs scala swift tf vbs";

@@ -34,6 +34,11 @@ pub fn has_line_break(value: &str) -> bool {
     value.contains(['\n', '\r', '\0', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'])
 }
 
+/// Whether it has a carriage return that is not part of a Windows line ending.
+pub fn has_lone_return(value: &str) -> bool {
+    value.split('\r').skip(1).any(|after| !after.starts_with('\n'))
+}
+
 /// The value as it stands if it is `harmless`.
 pub fn only_if(harmless: bool, value: &str, advice: Advice) -> Spelling {
     if harmless { Ok(value.to_owned()) } else { Err(advice) }

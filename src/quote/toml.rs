@@ -74,9 +74,8 @@ impl place::Place for Place {
                 shape::only_if(!value.contains('\'') && !has_control("\t"), value, QUOTE)
             }
             Self::LiteralLines => {
-                let has_lone_return = value.replace("\r\n", "").contains('\r');
                 let fits = !could_close_triple(value, b'\'', site) && !has_control("\t\n\r");
-                shape::only_if(fits && !loses_break && !has_lone_return, value, QUOTE)
+                shape::only_if(fits && !loses_break && !shape::has_lone_return(value), value, QUOTE)
             }
         }
     }

@@ -156,6 +156,12 @@ fn deep_nesting_is_refused_and_overflows_no_stack() {
 }
 
 #[test]
+fn a_command_inside_a_command_overflows_no_stack() {
+    let template = format!("{}'§'", "/bin/find -exec ".repeat(50_000));
+    assert!(fill_with(SHELL, &template, &plain("-delete")).is_err());
+}
+
+#[test]
 fn slots_that_overlap_or_split_a_character_are_refused() {
     let slot = |range| Slot { range, ..plain("x") };
     assert!(fill("abcdef", Target::Value, &[slot(0..3), slot(2..4)]).is_err());

@@ -145,6 +145,25 @@ fn only_an_interpreters_own_options_make_a_program() {
 }
 
 #[test]
+fn a_program_may_be_attached_to_its_option() {
+    check(SHELL, NAME, r"O\'Brien", &[r#"python3 -c"f('§')""#]);
+    check(SHELL, NAME, "O''Brien", &[r#"mysql -uroot -e"CALL f('§')""#, r#"psql -c"CALL f('§')""#]);
+    check_refused(SHELL, "@{[run]}", "quoted with certainty", &[r#"perl -ne'print "§"'"#]);
+    check(SHELL, NAME, NAME, &[r#"python3 load.py -c"§""#, r#"python3 -c"f()" "§""#]);
+}
+
+#[test]
+fn only_the_strings_that_are_formatted_have_their_fields_escaped() {
+    let (braces, percent) = ("a{0}", "5%s");
+    let formatted =
+        [r#""§ {}".format(x) + "!""#, r#""§" "{}".format(x)"#, r#"("§" + "{}").format(x)"#];
+    check(PYTHON, braces, "a{{0}}", &formatted);
+    check(PYTHON, braces, braces, &[r#""§" + "{}".format(x)"#, r#""{}".format(x) + "§""#]);
+    check(PYTHON, percent, "5%%s", &[r#""a" + "§ %s" % x"#]);
+    check(PYTHON, percent, percent, &[r#""§" + " %s" % x"#]);
+}
+
+#[test]
 fn arithmetic_takes_no_subscript() {
     let templates = ["echo $(( § + 1 ))", "[[ '§' -eq 1 ]]", "let 'x = §'", "echo ${x:-§}"];
     check_refused(SHELL, "a[$(run)]", "", &templates);
