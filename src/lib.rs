@@ -45,6 +45,7 @@ mod policy;
 mod quote;
 mod seek;
 mod serve;
+mod settings;
 mod store;
 mod tls;
 mod vault;

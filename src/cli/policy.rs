@@ -10,6 +10,7 @@ use annotate_snippets::{Level, Renderer};
 use anyhow::{Context, Result, bail};
 
 use crate::policy::{self, Action, Flag, Flow, Layers, Policy, Problem, Route, Source};
+use crate::settings;
 use crate::store::{Location, files};
 
 /// The policy's file, and the settings that can also be given as flags.
@@ -217,7 +218,7 @@ impl Explain {
             None | Some("-") => drop(io::stdin().read_to_end(&mut bytes)?),
             Some(text) => return Ok(text.to_owned()),
         }
-        policy::decode(&bytes).context("the sample is not text")
+        settings::text(&bytes).context("cannot read the sample")
     }
 
     fn explain(
@@ -253,6 +254,10 @@ impl Explain {
             }
         }
         match blocked {
+            // A mistyped path must not pass for a file that holds nothing.
+            _ if values.is_empty() && self.sample.as_deref() == Some(sample) => {
+                writeln!(out, "\nNothing is found in this text, and no file has it as its name.")
+            }
             _ if values.is_empty() => writeln!(out, "\nNothing is found in this sample."),
             _ if policy.is_report_only() => writeln!(out, "\nThe model reads all of it."),
             Some(kind) => writeln!(out, "\nThe model reads none of it, since {kind} is blocked."),

@@ -29,8 +29,8 @@ pub struct Entry {
 /// Disabled entries are left out, and so are those that start `standin code` or `standin serve`,
 /// which would read this same file again.
 pub fn read(path: &Path) -> Result<Vec<Entry>, Error> {
-    let bytes = fs::read(path).map_err(|source| Error::Read { path: path.into(), source })?;
-    let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
+    let text = fs::read(path).and_then(|bytes| crate::settings::text(&bytes));
+    let text = text.map_err(|cause| Error::Read { path: path.into(), cause })?;
     let project = project_of(path);
     let lookup = |name: &str| match name {
         "workspaceFolder" => Some(project.to_string_lossy().into_owned()),
@@ -132,8 +132,8 @@ impl fmt::Debug for Server {
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The file could not be opened.
-    #[error("cannot read the servers file {}: {source}", path.display())]
-    Read { path: PathBuf, source: io::Error },
+    #[error("cannot read the servers file {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: io::Error },
     /// The file is not a list of servers.
     #[error("the servers file {} {problem}", path.display())]
     Invalid { path: PathBuf, problem: String },

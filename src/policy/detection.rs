@@ -6,7 +6,7 @@ use super::layer::{CustomRule, Rank, Topic};
 use super::problem::{Error, Problem};
 use super::setting::{Action, Key, Value};
 use super::stack::{Bound, Stack};
-use crate::detect::{Context, Custom, Detector, Settings};
+use crate::detect::{Context, Custom, Detector, Settings, fold_into};
 use crate::kind::Kind;
 
 /// One detector serves every route, so it finds each kind that some route hides.
@@ -30,9 +30,8 @@ pub fn settings(stack: &Stack) -> Settings {
     let trusted = stack.trusted(Topic::Never).filter_map(|layer| layer.rules.never.as_ref());
     let mut never: Vec<String> = trusted.flat_map(|never| never.value.iter().cloned()).collect();
     if !never.is_empty() {
-        let hidden: HashSet<String> =
-            always.iter().map(|(_, value)| value.to_lowercase()).collect();
-        never.retain(|value| !hidden.contains(&value.to_lowercase()));
+        let hidden: HashSet<String> = always.iter().map(|(_, value)| folded(value)).collect();
+        never.retain(|value| !hidden.contains(&folded(value)));
     }
     Settings {
         kinds: Kind::BUILT_IN.into_iter().filter(is_hidden).collect(),
@@ -58,6 +57,13 @@ pub fn trial(rule: &CustomRule) -> impl Fn(&str) -> bool {
 
 pub fn is_region(code: &str) -> bool {
     Detector::new(&Settings { regions: vec![code.to_owned()], ..Settings::default() }).is_ok()
+}
+
+/// A listed value as detection compares it: whatever its case, accents and spacing.
+fn folded(value: &str) -> String {
+    let mut folded = String::new();
+    value.split_whitespace().for_each(|word| fold_into(word, &mut folded));
+    folded
 }
 
 fn custom(rule: &CustomRule) -> Custom {

@@ -147,7 +147,7 @@ impl Place<'_> {
     }
 
     fn line(&self) -> usize {
-        super::problem::line_of(&self.layer.text, self.offset)
+        crate::settings::line_of(&self.layer.text, self.offset)
     }
 }
 

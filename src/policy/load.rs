@@ -10,8 +10,9 @@ use ring::digest;
 
 use super::layer::{Layer, Rank, Written};
 use super::problem::{Error, Problem, closest};
-use super::{PRESETS, Policy, parse, preset, words};
+use super::{PRESETS, Policy, parse, preset};
 use crate::kind::Kind;
+use crate::settings;
 
 /// Where the layers of a policy are. The default has none but the built-in one.
 #[derive(Clone, Debug, Default)]
@@ -66,6 +67,19 @@ impl Layers {
     pub fn includes(&self, file: &Path) -> bool {
         let mut files = self.administrator.iter().chain(&self.user).chain(&self.project);
         files.any(|own| is_same_file(own, file))
+    }
+
+    /// Whether this is the name of a preset, which goes before a file of that name.
+    pub fn is_preset(name: &Path) -> bool {
+        name.to_str().and_then(preset).is_some()
+    }
+
+    /// Every file that the policy is read from, word lists included.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let mut loader = Loader::default();
+        // Faults are reported by whoever goes on to use the policy.
+        let _ = loader.read_all(self);
+        loader.watched.into_iter().map(|(path, _)| path).collect()
     }
 
     /// Reads the policy once.
@@ -152,9 +166,7 @@ impl Loader {
             self.previous.iter().find(|layer| layer.rank == rank && layer.name == name).cloned();
         let (may_be_absent, problems) =
             (rank < Rank::Named && previous.is_none(), self.problems.len());
-        let decode =
-            |bytes: Vec<u8>| words::decode(&bytes).ok_or(io::Error::other("it is not text"));
-        match self.read(path).and_then(decode) {
+        match self.read(path).and_then(|bytes| settings::text(&bytes)) {
             Ok(text) => self.add(rank, &name, &text, path.parent()),
             Err(error) if may_be_absent && is_absent(path, &error) => {}
             Err(error) => {
@@ -176,9 +188,11 @@ impl Loader {
         let mut hash = digest::Context::new(&digest::SHA256);
         hash.update(text.as_bytes());
         let mut open = |relative: &str| {
-            let path = folder.unwrap_or(Path::new("")).join(relative);
+            let path = settings::locate(folder.unwrap_or(Path::new("")), Path::new(relative));
             if rank == Rank::Project && !folder.is_some_and(|folder| is_inside(&path, folder)) {
-                return Err("a project's word list must be inside the project".to_owned());
+                return Err(
+                    "a project's word list must be inside the folder of its policy".to_owned()
+                );
             }
             let bytes = self.read(&path).map_err(|e| format!("cannot read this word list: {e}"))?;
             hash.update(digest::digest(&digest::SHA256, &bytes).as_ref());

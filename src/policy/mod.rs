@@ -32,7 +32,6 @@ pub use self::selector::Route;
 pub use self::setting::Action;
 pub use self::source::Source;
 pub use self::stack::Decision;
-pub use self::words::decode;
 
 use self::layer::{Layer, Topic};
 use self::setting::{Key, Value};

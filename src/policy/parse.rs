@@ -15,6 +15,7 @@ use super::setting::{Action, Key, Setting, Value};
 use super::{PRESETS, detection, words};
 use crate::kind::Kind;
 use crate::quote::Language;
+use crate::settings::{line_of, syntax_help};
 
 /// Gives the bytes of a word list by the path that the policy has for it, or says why not.
 pub type Open<'a> = dyn FnMut(&str) -> Result<(PathBuf, Vec<u8>), String> + 'a;
@@ -26,7 +27,11 @@ pub fn parse(file: &str, text: &Arc<str>, open: &mut Open) -> Result<Rules, Erro
         Ok(root) => parser.root(&Node::new(root.span(), DeValue::Table(root.into_inner()))),
         Err(error) => {
             let span = error.span().unwrap_or(0..0);
-            let help = syntax_help(text, span.start, error.message());
+            let usual = match error.message().contains("duplicate") {
+                true => "keep one of the two; a repeated table takes [[double brackets]]",
+                false => "a policy is TOML: `key = \"text\"` lines, under [table] headings",
+            };
+            let help = syntax_help(text, line_of(text, span.start)).unwrap_or(usual);
             parser.reader.note(span, error.message(), help);
         }
     }
@@ -43,7 +48,8 @@ struct Parser<'a, 'o> {
 
 impl Parser<'_, '_> {
     fn root(&mut self, node: &Node) {
-        if let Some(version) = node.get_ref().get("version")
+        let mut entries = self.reader.entries(node).into_iter();
+        if let Some((_, version)) = entries.find(|(key, _)| is_same("version", key.value))
             && self.reader.number(version, 1..u64::MAX).is_some_and(|number| number > VERSION)
         {
             self.reader.note(
@@ -181,8 +187,8 @@ impl Parser<'_, '_> {
         }
         for node in items(root.get("always")) {
             let table = self.reader.table(node, &["kind", "values", "file", "column"], &PLAIN);
-            let named = self.reader.strings(table.get("kind")).into_iter().next();
-            let name = named.unwrap_or(Written { value: "HIDDEN".into(), span: node.span() });
+            let name = self.kind_name(&table);
+            let name = name.unwrap_or(Written { value: "HIDDEN", span: node.span() });
             let values = [self.reader.values(table.get("values")), self.word_list(&table)].concat();
             if let Some(kind) = self.reader.kind(&name) {
                 self.rules.declared.push(kind);
@@ -217,14 +223,23 @@ impl Parser<'_, '_> {
         let fields = self.reader.values(table.get("fields"));
         let examples = self.reader.strings(table.get("examples"));
         let counter_examples = self.reader.strings(table.get("counter_examples"));
-        let name = table
-            .get("kind")
-            .and_then(|n| Some(Written { value: self.reader.string(n)?, span: n.span() }));
-        if let Some(kind) = name.and_then(|name| self.reader.kind(&name)) {
+        if let Some(kind) = self.kind_name(&table).and_then(|name| self.reader.kind(&name)) {
             let rule = CustomRule { kind, pattern, words, fields, examples, counter_examples };
             self.rules.custom.push(rule);
             self.rules.declared.push(kind);
         }
+    }
+
+    fn kind_name<'n>(&mut self, table: &Table<'n>) -> Option<Written<&'n str>> {
+        let node = match items(table.get("kind")) {
+            [] => return None,
+            [only] => only,
+            [_, second, ..] => {
+                let help = "write a rule for each kind";
+                return self.reader.fault(second.span(), "a rule has one kind", help);
+            }
+        };
+        Some(Written { value: self.reader.string(node)?, span: node.span() })
     }
 
     fn word_list(&mut self, table: &Table) -> Vec<String> {
@@ -283,6 +298,19 @@ impl Parser<'_, '_> {
     }
 
     fn selector(&mut self, table: &Table) -> Selector {
+        // Such a path fits no argument, so a ban on it would ban nothing.
+        let is_foreign = |path: &&Node| {
+            let path = path.get_ref().as_str().unwrap_or_default().trim();
+            let has_index = path.split('[').skip(1).any(|inside| {
+                inside.starts_with("].")
+                    || inside.starts_with(|c: char| c.is_ascii_digit() || c == '*')
+            });
+            has_index || path.starts_with(['/', '.']) || path.starts_with("$.")
+        };
+        for path in items(table.get("argument")).iter().filter(is_foreign) {
+            let help = "join the keys with dots and leave indexes out, as in `messages.body`";
+            self.reader.note(path.span(), "this is not the path of an argument", help);
+        }
         let mut patterns = |key| {
             if let Some(node) = table.get(key).filter(|node| items(Some(node)).is_empty()) {
                 let help = format!("name at least one, or leave `{key}` out to mean all");
@@ -332,24 +360,6 @@ impl Parser<'_, '_> {
             let (selector, span) = (selector.clone(), node.span());
             self.rules.settings.push(Setting { key, selector, value, span });
         }
-    }
-}
-
-fn syntax_help(text: &str, at: usize, message: &str) -> &'static str {
-    let line = text.lines().nth(super::problem::line_of(text, at) - 1).unwrap_or_default();
-    match message {
-        _ if line.contains(['“', '”', '‘', '’']) => {
-            "write straight quotes, not a word processor's curly ones"
-        }
-        _ if line.contains('\u{A0}') => "this line has a no-break space: type it again",
-        _ if line.starts_with("```") => "remove the Markdown fence around the policy",
-        _ if line.contains('\\') => {
-            "put a pattern or a Windows path in single quotes, as in 'E-\\d{6}'"
-        }
-        _ if message.contains("duplicate") => {
-            "keep one of the two; a repeated table takes [[double brackets]]"
-        }
-        _ => "a policy is TOML: `key = \"text\"` lines, under [table] headings",
     }
 }
 

@@ -1,5 +1,7 @@
 //! Which servers, tools and arguments a rule is about.
 
+use crate::settings;
+
 /// Where a message comes from or goes to. The tool is empty for what belongs to none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Route<'a> {
@@ -12,7 +14,7 @@ pub struct Route<'a> {
 pub struct Selector {
     pub servers: Vec<String>,
     pub tools: Vec<String>,
-    /// Dotted paths, without array indexes.
+    /// Dotted paths, with or without array indexes.
     pub arguments: Vec<String>,
 }
 
@@ -26,10 +28,14 @@ impl Selector {
 
     /// Whether `argument` is one that this names, or lies inside one.
     pub fn covers(&self, route: Route, argument: &[&str]) -> bool {
+        let is_index = |key: &str| key.bytes().all(|byte| byte.is_ascii_digit());
         let starts = |path: &String| {
-            let is_index = |key: &&&str| key.bytes().all(|byte| byte.is_ascii_digit());
-            let mut keys = argument.iter().filter(|key| !is_index(key)).flat_map(|k| k.split('.'));
-            path.split('.').all(|pattern| keys.next().is_some_and(|key| glob(pattern, key)))
+            // `to.*.name` and `to.0.name` spell the index out, and `to.name` leaves it out.
+            [true, false].into_iter().any(|keeps_indexes| {
+                let keys = argument.iter().filter(|key| keeps_indexes || !is_index(key));
+                let mut keys = keys.flat_map(|key| key.split('.'));
+                path.split('.').all(|pattern| keys.next().is_some_and(|key| glob(pattern, key)))
+            })
         };
         self.matches(route) && (self.arguments.is_empty() || self.arguments.iter().any(starts))
     }
@@ -51,18 +57,10 @@ pub fn or_empty(patterns: &[String]) -> impl Iterator<Item = &str> {
 }
 
 fn glob(pattern: &str, name: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else {
-        return pattern.eq_ignore_ascii_case(name);
-    };
-    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let name = name.to_ascii_lowercase();
-    let inside = name.strip_prefix(&first.to_ascii_lowercase());
-    let inside = inside.and_then(|name| name.strip_suffix(&last.to_ascii_lowercase()));
-    let after =
-        |name: &str, part: &str| name.find(&part.to_ascii_lowercase()).map(|at| at + part.len());
-    inside.is_some_and(|inside| {
-        middle.split('*').try_fold(inside, |name, part| Some(&name[after(name, part)?..])).is_some()
-    })
+    match pattern.contains('*') {
+        true => settings::matches(&pattern.to_ascii_lowercase(), &name.to_ascii_lowercase()),
+        false => pattern.eq_ignore_ascii_case(name),
+    }
 }
 
 #[cfg(test)]
@@ -70,15 +68,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_star_stands_for_any_text() {
-        for (pattern, name) in [("*", ""), ("web_*", "Web_Search"), ("*a*b*", "cab"), ("a*a", "aa")]
-        {
-            assert!(glob(pattern, name), "{pattern} {name}");
+    fn letter_case_is_ignored() {
+        assert!(glob("web_*", "Web_Search") && glob("CRM", "crm") && !glob("web", "Web_Search"));
+    }
+
+    #[test]
+    fn an_index_may_be_spelled_out() {
+        let fits = |path: &str, argument: &[&str]| {
+            let selector = Selector { arguments: vec![path.into()], ..Selector::default() };
+            selector.covers(Route::default(), argument)
+        };
+        for path in ["messages.body", "messages.*.body", "messages.1.body"] {
+            assert!(fits(path, &["messages", "1", "body"]), "{path}");
+            assert!(!fits(path, &["messages", "1", "to"]), "{path}");
         }
-        for (pattern, name) in [("web", "web_search"), ("*a*b*", "ba"), ("a*a", "a"), ("é*", "e")]
-        {
-            assert!(!glob(pattern, name), "{pattern} {name}");
-        }
+        assert!(!fits("messages.0.body", &["messages", "1", "body"]));
     }
 
     #[test]

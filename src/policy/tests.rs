@@ -208,6 +208,12 @@ fn lists_and_word_files_reach_detection() {
 }
 
 #[test]
+fn a_value_in_both_lists_is_hidden_however_each_spells_it() {
+    let policy = named("always.values = 'Zoé Tools'\nnever.values = 'ZOE  tools'");
+    assert_eq!(policy.scan("from Zoé Tools", ANYWHERE).unwrap().len(), 1);
+}
+
+#[test]
 fn a_projects_word_list_stays_inside_it() {
     let outside = tempfile::NamedTempFile::new().unwrap();
     fs::write(&outside, "Norvik").unwrap();
@@ -239,6 +245,10 @@ fn each_fault_has_its_line_and_a_fix_and_quotes_nothing() {
         ("limits.depth = -1", "from 8 to"),
         ("always.file = 'none.txt'", "cannot read this word list"),
         ("version = 2\nnovel = 1", "newer standin"),
+        ("Version = 2", "newer standin"),
+        ("always = { kind = ['A', 'B'], values = 'Okafor' }", "one kind"),
+        ("restore = { argument = 'messages[*].body', deny = '*' }", "leave indexes out"),
+        ("restore = { argument = ['to', '$.body'], deny = '*' }", "join the keys"),
     ] {
         let error = load(&[(Rank::Named, text)]).err().unwrap_or_else(|| panic!("{text}"));
         let message = error.to_string();

@@ -1,20 +1,13 @@
-//! Reads text files and word lists as editors and spreadsheets really save them.
+//! Reads word lists as editors and spreadsheets really save them.
 
 use std::path::Path;
 
 use foldhash::HashSet;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::charset::Charset;
+use crate::settings;
 
 pub const WHERE: &str = "a word list's path starts from the folder of the policy file";
-
-/// The text of a file, with every line ended by `\n`. `None` if it is not text.
-pub fn decode(bytes: &[u8]) -> Option<String> {
-    let text = Charset::of(bytes)?.decode(bytes);
-    let text = text.trim_start_matches('\u{FEFF}').trim_end_matches('\u{1A}');
-    (!text.contains('\0')).then(|| text.replace("\r\n", "\n").replace('\r', "\n"))
-}
 
 /// The distinct words of a list: its lines, or the named columns of a table. A fault comes with
 /// its advice.
@@ -24,7 +17,7 @@ pub fn read(
     columns: &[String],
 ) -> Result<Vec<String>, (String, String)> {
     let fault = |message: &str, help: &str| Err((message.to_owned(), help.to_owned()));
-    let Some(text) = decode(bytes) else {
+    let Ok(text) = settings::text(bytes) else {
         return fault(
             "this word list is not text",
             "save it as CSV, or with one word on each line",
@@ -33,19 +26,17 @@ pub fn read(
     let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
     let is_table = ["csv", "tsv"].iter().any(|table| table.eq_ignore_ascii_case(extension));
     let words = match columns {
-        [] => match lines(&text) {
-            lines
-                if has_columns(&text, if is_table { b"\t;|," } else { b"\t" })
-                    && !lines.is_empty() =>
-            {
-                let help = "add `column = \"…\"` with the heading of the one to use";
-                return fault("this word list has several columns", help);
-            }
-            lines => lines,
-        },
+        [] if has_columns(&text, is_table) => {
+            let help = "add `column = \"…\"` with the heading of the one to use, or put one word on \
+                        each line";
+            return fault("this word list has several columns", help);
+        }
+        [] if !is_table => entries(text.lines(), 1),
         _ if has_open_quote(&text) => {
             return fault("a quote in this word list is never closed", "close it, or remove it");
         }
+        // Text holds no zero byte, so each row is one cell, which may span lines.
+        [] => entries(rows(&text, 0).flatten(), TITLE_ROWS + 1),
         // The delimiter is the one that gives the header the most cells.
         _ => match DELIMITERS
             .iter()
@@ -69,12 +60,15 @@ pub fn read(
     }
 }
 
-fn lines(text: &str) -> Vec<String> {
-    let is_remark = |line: &str| line == "#" || line.starts_with("# ") || line.starts_with("sep=");
-    let lines = text.lines().map(str::trim).filter(|line| !is_remark(line));
-    let words = lines.map(|line| {
+/// The entries of a list of one column. Its heading is dropped if it is among the first `top`. A
+/// title above that stays, since it cannot be told from an entry.
+fn entries(lines: impl Iterator<Item = impl AsRef<str>>, top: usize) -> Vec<String> {
+    let is_remark = |line: &str| {
+        line == "#" || ["# ", "sep=", "```"].iter().any(|start| line.starts_with(start))
+    };
+    let words = lines.filter(|line| !is_remark(line.as_ref().trim())).map(|line| {
         // A spreadsheet pads its rows with delimiters, and quotes a cell that has one.
-        let line = line.trim_matches([',', ';', '\t', '|']);
+        let line = line.as_ref().trim().trim_matches([',', ';', '\t', '|']);
         match line.strip_prefix('"').and_then(|line| line.strip_suffix('"')) {
             Some(quoted) => tidy(&quoted.replace("\"\"", "\"")),
             None => tidy(line),
@@ -85,15 +79,17 @@ fn lines(text: &str) -> Vec<String> {
         let is_known = |word: &str| HEADINGS.contains(&word.trim_end_matches('s'));
         line.to_lowercase().split([' ', '_', '-']).all(is_known)
     };
-    if words.first().is_some_and(is_heading) {
-        words.remove(0);
+    if let Some(heading) = words.iter().take(top).position(is_heading) {
+        words.remove(heading);
     }
     words
 }
 
 /// Whether most rows have more than one cell filled.
-fn has_columns(text: &str, delimiters: &[u8]) -> bool {
-    delimiters.iter().any(|&delimiter| {
+fn has_columns(text: &str, is_table: bool) -> bool {
+    // In a plain list, a comma with a space after it is part of the entry: `Holm, Ida`.
+    let text = if is_table { text } else { &text.replace(", ", " ") };
+    DELIMITERS.iter().any(|&delimiter| {
         let filled = |row: Vec<String>| row.iter().filter(|cell| !cell.is_empty()).count();
         let counts: Vec<usize> =
             rows(text, delimiter).take(100).map(filled).filter(|&n| n > 0).collect();
@@ -157,16 +153,20 @@ fn heading(cell: &str) -> String {
     cell.chars().filter(is_kept).flat_map(char::to_lowercase).collect()
 }
 
-/// What an export writes in an empty cell.
+/// What an export writes in an empty cell. Nan and Null, spelled so, are people.
 fn is_filler(word: &str) -> bool {
-    ["n/a", "#n/a", "null", "\\n", "none", "nan"]
-        .iter()
-        .any(|filler| filler.eq_ignore_ascii_case(word))
+    matches!(
+        word,
+        "N/A" | "n/a" | "#N/A" | "NULL" | "null" | "\\N" | "None" | "none" | "NaN" | "nan"
+    )
 }
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 
-/// The first line of a list is its heading if it is made of these words alone.
+/// How many rows may stand above the heading of a table of one column.
+const TITLE_ROWS: usize = 3;
+
+/// A line is a heading if it is made of these words alone.
 const HEADINGS: [&str; 12] = [
     "name", "full", "first", "last", "customer", "client", "employee", "patient", "company",
     "email", "word", "value",
@@ -205,6 +205,18 @@ mod tests {
     }
 
     #[test]
+    fn a_table_of_one_column_may_have_a_title_and_a_cell_of_two_lines() {
+        let table = b"Our clients\n\nClient\n\"Norvik\nTools\"\n\"Holm, Ida\";;\n";
+        let expected = ["Our clients", "Norvik Tools", "Holm, Ida"];
+        assert_eq!(words("list.csv", table, &[]).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_name_that_looks_like_an_empty_cell_is_kept() {
+        assert_eq!(words("list.txt", b"Nan\nNaN\nNULL\nNull\n", &[]).unwrap(), ["Nan", "Null"]);
+    }
+
+    #[test]
     fn a_column_is_found_under_a_title_and_any_delimiter() {
         for file in [
             "id,full_name\n1,Zoé Brandt\n2,\"Holm, Ida\"\n",
@@ -220,7 +232,9 @@ mod tests {
     #[test]
     fn a_list_that_would_hide_nothing_is_refused() {
         let table = b"id;name\n1;Ida Holm\n";
-        assert!(words("list.csv", table, &[]).unwrap_err().contains("several columns"));
+        for (name, table) in [("a.csv", &table[..]), ("a.txt", table), ("a.txt", b"1,Ida\n2,Zoe")] {
+            assert!(words(name, table, &[]).unwrap_err().contains("several columns"));
+        }
         assert!(words("list.csv", table, &["client"]).unwrap_err().contains("no such column"));
         assert!(
             words("list.csv", b"id,name\n1,\"Ida\n2,Zoe", &["name"]).unwrap_err().contains("quote")
