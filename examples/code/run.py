@@ -4,7 +4,8 @@
 python3 examples/code/run.py sync.py
 python3 examples/code/run.py sync.ts --sealed
 
-Further options go to standin. STANDIN names the binary, if it is not on the PATH.
+Further options go to standin, which runs in this file's folder.
+STANDIN names the binary, if it is not on the PATH.
 """
 
 import json
@@ -37,7 +38,9 @@ def main() -> None:
     binary = shutil.which(os.environ.get("STANDIN", "standin"))
     if len(sys.argv) < 2 or binary is None:
         sys.exit(__doc__)
-    program = HERE / sys.argv[1]
+    program = Path(sys.argv[1]) if Path(sys.argv[1]).is_file() else HERE / sys.argv[1]
+    if not program.is_file():
+        sys.exit(f"{sys.argv[1]} is neither here nor in {HERE}")
     tool = "execute_typescript" if program.suffix == ".ts" else "execute_python"
     command = [os.path.abspath(binary), "code", "--servers", "servers.json", *sys.argv[2:]]
 

@@ -7,9 +7,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::policy::PolicyOptions;
 use super::scope::EngineOptions;
-use crate::code::{self, Config, Isolation, Mode, Setup};
+use crate::code::{self, Config, Host, Isolation, Mode, Setup};
 use crate::mcp::{Relay, servers, stdio};
 use crate::policy::Layers;
 use crate::store::Location;
@@ -65,9 +64,10 @@ impl CodeOptions {
     pub fn setup(
         self,
         servers: &Path,
-        policy: &PolicyOptions,
+        layers: Layers,
         home: &Path,
         private: Vec<PathBuf>,
+        say: fn(&str),
     ) -> Result<Arc<Setup>> {
         let mut config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
         config.read.extend(self.read);
@@ -76,27 +76,28 @@ impl CodeOptions {
         config.node = self.node.or(config.node);
         config.limits.seconds = self.timeout.or(config.limits.seconds);
 
-        let layers = policy.layers(home)?;
+        let unchangeable = layers.files();
         let mut protected = vec![home.to_owned(), servers.to_owned(), Layers::ADMINISTRATOR.into()];
-        protected.extend(
-            layers.project.into_iter().chain(layers.named).chain(self.config).chain(private),
-        );
+        protected.extend(layers.project.into_iter().chain(layers.named).chain(layers.groups));
+        protected.extend(self.config.into_iter().chain(private));
+        let host = Host { protected, unchangeable, say };
 
         let mode = if self.sealed { Mode::Sealed } else { Mode::Open };
         let isolation = if self.no_sandbox { Isolation::None } else { Isolation::Sandbox };
         if self.no_sandbox {
-            super::say(
+            say(
                 "there is no sandbox: code can read your files and standin's key, and use the network",
             );
         }
-        Ok(Arc::new(Setup::new(servers::read(servers)?, config, mode, isolation, &protected)?))
+        Ok(Arc::new(Setup::new(servers::read(servers)?, config, mode, isolation, &host)?))
     }
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments { servers, workspace, code, options } = arguments;
     let home = Location::from_env()?.home;
-    let setup = code.setup(&servers, &options.policy, &home, Vec::new())?;
+    let layers = options.policy.layers(&home)?;
+    let setup = code.setup(&servers, layers, &home, Vec::new(), |notice| super::say(notice))?;
     let engine = options.open()?;
     let folder = workspace.unwrap_or_else(|| code::folder(&home, "", engine.vault().name()));
     super::block_on(async {

@@ -50,11 +50,16 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     #[cfg_attr(not(unix), expect(unused_mut))]
     let mut servers = entries.iter().map(Server::of).collect::<Result<Vec<_>, _>>()?;
     let location = Location::from_env()?;
+    let layers = arguments.policy.layers(&location.home)?;
     #[cfg(unix)]
     if !arguments.no_code {
-        let private = arguments.settings.into_iter().chain(config.files()).collect();
+        let tls = config.tls.iter().flat_map(|tls| [tls.certificate.clone(), tls.key.clone()]);
+        let private = arguments.settings.into_iter().chain(tls).collect();
+        let mut layers = layers.clone();
+        layers.groups.extend(config.policies.values().cloned());
+        let say = |notice: &str| log::warn("code_mode", json!({ "notice": notice }));
         let leave_out = |cause: &str| log::warn("no_code_mode", json!({ "cause": cause }));
-        match arguments.code.setup(&arguments.servers, &arguments.policy, &location.home, private) {
+        match arguments.code.setup(&arguments.servers, layers, &location.home, private, say) {
             Ok(_) if entries.iter().any(|entry| entry.name == code::NAME) => {
                 leave_out("a server has its name")
             }
@@ -66,7 +71,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         }
     }
     let say = |notice: &str| log::warn("policy", json!({ "notice": notice }));
-    let policy = Arc::new(Source::open(arguments.policy.layers(&location.home)?, say)?);
+    let policy = Arc::new(Source::open(layers, say)?);
     if location.postgres.is_some() && location.key.is_none() {
         let notice = "the key to the database is only in this file: set STANDIN_KEY for replicas";
         log::warn(

@@ -94,6 +94,15 @@ impl Api {
         let arguments =
             Document::parse(arguments, usize::MAX).map_err(|error| error.to_string())?;
         let given = |key| arguments.root().get(key).filter(|value| value.raw() != "null");
+        // A request that lost its filter unnoticed could read or change far more than was meant.
+        let is_known =
+            |key: Value| matches!(key.as_str().as_deref(), Some("path" | "query" | "body"));
+        if !arguments.root().members().all(|(key, _)| is_known(key)) {
+            return Err("a request takes only `query` and `body`".into());
+        }
+        if given("query").is_some_and(|query| query.shape() != Shape::Object) {
+            return Err("`query` must map names to values".into());
+        }
 
         let mut url = self.address(&given("path").and_then(Value::as_str).unwrap_or_default())?;
         for (key, value) in given("query").into_iter().flat_map(Value::members) {
@@ -128,7 +137,7 @@ impl Api {
             );
         }
         if let Some(paths) = &self.paths
-            && !paths.iter().any(|pattern| config::matches(pattern, &path))
+            && !paths.iter().any(|pattern| crate::settings::matches(pattern, &path))
         {
             return Err(format!("only these paths may be used: {}", paths.join(", ")));
         }
@@ -183,6 +192,16 @@ mod tests {
         for path in ["/../a", "/%2e%2E/a", "/%252e%252e%2fa", "\\..\\a", "/..;/a", "/.\t./a", "//a"]
         {
             assert!(api.address(path).is_err(), "{path}");
+        }
+    }
+
+    #[test]
+    fn a_filter_that_would_be_lost_is_refused() {
+        let prepare = |more| api("").prepare("DELETE", &format!(r#"{{"path": "/users", {more}}}"#));
+        let request = prepare(r#""query": {"id": [7, 8]}, "body": null"#).unwrap().build().unwrap();
+        assert_eq!(request.url().query(), Some("key=k&id=7&id=8"));
+        for more in [r#""query": "id=7""#, r#""query": [["id", 7]]"#, r#""params": {"id": 7}"#] {
+            assert!(prepare(more).unwrap_err().contains("`query`"), "{more}");
         }
     }
 

@@ -181,7 +181,7 @@ impl Catalog {
     /// Stores the shapes, and writes them into the wrappers of `servers`.
     pub fn publish_shapes<'a>(&self, servers: impl Iterator<Item = &'a str>) {
         if let Err(error) = self.shapes.lock().save() {
-            eprintln!("standin: cannot store the shapes of results: {error}");
+            self.gate.say(&format!("cannot store the shapes of results: {error}"));
         }
         servers.filter_map(|server| self.package(server)).for_each(|package| self.publish(package));
     }
@@ -199,7 +199,7 @@ impl Catalog {
         blocking(move || {
             let state = match tools.and_then(|tools| catalog.read(&shared, tools)) {
                 Ok(listing) => State::Ready(Arc::new(listing)),
-                Err(reason) => State::failed(&shared.server, &reason),
+                Err(reason) => State::failed(&shared.server, &reason, &catalog.gate),
             };
             let direct_before = shared.direct_tools();
             *shared.state.lock() = state;
@@ -216,7 +216,7 @@ impl Catalog {
         let name = |tool: &Value| tool["name"].as_str().unwrap_or_default().to_owned();
         let names: Vec<String> = tools.iter().map(name).collect();
         for pattern in curation.unmatched(&names.iter().map(String::as_str).collect::<Vec<_>>()) {
-            eprintln!("standin: {server} has no tool that matches {pattern:?}");
+            self.gate.say(&format!("{server} has no tool that matches {pattern:?}"));
         }
         let mut seen = std::collections::HashSet::from([String::new()]);
         tools
@@ -254,7 +254,7 @@ impl Catalog {
         match self.workspace.publish(&format!("servers/{}", package.name), &on_disk, &files) {
             Ok(()) => *on_disk = files,
             Err(error) => {
-                eprintln!("standin: cannot write the wrappers of {}: {error}", package.server)
+                self.gate.say(&format!("cannot write the wrappers of {}: {error}", package.server));
             }
         }
     }
@@ -296,7 +296,7 @@ impl Package {
                     "the server {server} is still starting; try again soon"
                 )),
             ),
-            Some(Err(fault)) => (None, State::failed(server, &fault.to_string())),
+            Some(Err(fault)) => (None, State::failed(server, &fault.to_string(), gate)),
             None => (None, State::Ready(Arc::default())),
         };
         Self {
@@ -314,9 +314,9 @@ impl Package {
 }
 
 impl State {
-    fn failed(server: &str, reason: &str) -> Self {
+    fn failed(server: &str, reason: &str, gate: &Gate) -> Self {
         let sentence = format!("the server {server} is not available: {reason}");
-        eprintln!("standin: {sentence}");
+        gate.say(&sentence);
         Self::Unavailable(sentence)
     }
 }

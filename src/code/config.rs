@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{Error, sandbox};
+use super::sandbox;
+use crate::settings::{self, matches};
 
 /// The settings of code mode. Each has a default, so the file is optional.
 #[derive(Default, Deserialize)]
@@ -29,15 +30,8 @@ pub struct Config {
 
 impl Config {
     /// Reads a file. Its paths are relative to its own folder.
-    pub fn read(path: &Path) -> Result<Self, Error> {
-        let bytes = std::fs::read(path).map_err(Error::file(path))?;
-        let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
-        let mut config: Self = toml::from_str(&text).map_err(|error| {
-            let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
-            let line = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
-            Error::Config { path: path.to_owned(), line, problem: without_value(error.message()) }
-        })?;
-
+    pub fn read(path: &Path) -> Result<Self, settings::Error> {
+        let mut config: Self = settings::read(path)?;
         let folder = path.parent().unwrap_or(path);
         // A bare name is a program to look for on the PATH, unless it is a folder here.
         let programs = config.python.iter_mut().chain(&mut config.node);
@@ -45,10 +39,7 @@ impl Config {
             programs.filter(|name| name.iter().count() > 1 || folder.join(name).is_dir());
         let folders = config.read.iter_mut().chain(&mut config.write).chain(&mut config.wrappers);
         for path in programs.chain(folders) {
-            *path = match (path.strip_prefix("~"), dirs::home_dir()) {
-                (Ok(inside), Some(home)) => home.join(inside),
-                _ => folder.join(&path),
-            };
+            *path = settings::locate(folder, path);
         }
         Ok(config)
     }
@@ -155,28 +146,11 @@ pub struct Api {
     pub paths: Option<Vec<String>>,
 }
 
-/// Whether `text` is `pattern`, where `*` stands for any text.
-pub fn matches(pattern: &str, text: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
-    let find = |text, part| str::split_once(text, part).map(|(_, after)| after);
-    between.is_some_and(|between| middle.split('*').try_fold(between, find).is_some())
-}
-
-/// serde quotes a string that is in the wrong place, and here it could be a credential.
-fn without_value(message: &str) -> String {
-    match (message.split_once(" \""), message.rsplit_once('"')) {
-        (Some((before, _)), Some((_, after))) => format!("{before}{after}"),
-        _ => message.to_owned(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn read(text: &str) -> Result<Config, Error> {
+    fn read(text: &str) -> Result<Config, settings::Error> {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("code.toml"), text).unwrap();
         Config::read(&folder.path().join("code.toml"))
@@ -198,7 +172,6 @@ mod tests {
         ];
         assert_eq!(tools.map(|tool| crm.offer(tool)), expected);
         assert_eq!(crm.unmatched(&tools), ["sqll"]);
-        assert!(!matches("ab*ba", "aba"));
     }
 
     #[test]

@@ -26,6 +26,7 @@ use crate::policy::{Policy, Route};
 
 pub struct Gate {
     pub mode: Mode,
+    say: fn(&str),
     engine: Arc<Engine>,
     /// Longest first, as they stand in JSON.
     credentials: Vec<String>,
@@ -52,7 +53,12 @@ pub struct Entering {
 }
 
 impl Gate {
-    pub fn new(engine: Arc<Engine>, mode: Mode, mut credentials: Vec<String>) -> Self {
+    pub fn new(
+        engine: Arc<Engine>,
+        mode: Mode,
+        mut credentials: Vec<String>,
+        say: fn(&str),
+    ) -> Self {
         credentials.retain(|credential| credential.len() >= SHORTEST_CREDENTIAL);
         engine.add_secrets(credentials.iter().cloned());
         let spellings = |credential: &String| {
@@ -62,7 +68,12 @@ impl Gate {
         let mut credentials: Vec<String> = credentials.iter().flat_map(spellings).collect();
         credentials.sort_by(|first, second| (second.len(), second).cmp(&(first.len(), first)));
         credentials.dedup();
-        Self { mode, engine, credentials, unfinished: watch::Sender::new(()) }
+        Self { mode, say, engine, credentials, unfinished: watch::Sender::new(()) }
+    }
+
+    /// Tells whoever runs standin of a fault. The words must be our own, and not a server's.
+    pub fn say(&self, notice: &str) {
+        (self.say)(notice);
     }
 
     pub fn message_limit(&self) -> usize {

@@ -27,6 +27,7 @@ mod shapes;
 mod skills;
 mod typescript;
 mod upstream;
+mod verbatim;
 mod workspace;
 mod wrappers;
 
@@ -38,7 +39,7 @@ use tokio::sync::Semaphore;
 
 pub use config::Config;
 pub use sandbox::probe;
-pub use setup::Setup;
+pub use setup::{Host, Setup};
 
 use self::catalog::Catalog;
 use self::gate::Gate;
@@ -60,7 +61,7 @@ pub fn connect(setup: Arc<Setup>, engine: Arc<Engine>, folder: &Path) -> Result<
     let credentials = servers.flat_map(|server| server.secrets());
     let credentials =
         credentials.chain(setup.apis.values().flat_map(|api| api.credentials.clone()));
-    let gate = Arc::new(Gate::new(engine, setup.mode, credentials.collect()));
+    let gate = Arc::new(Gate::new(engine, setup.mode, credentials.collect(), setup.say));
     let catalog = Catalog::start(&setup, gate.clone(), workspace.clone())?;
 
     for language in [Language::Python, Language::TypeScript] {
@@ -137,8 +138,6 @@ pub enum Error {
     NoSandbox(sandbox::Error),
     #[error("{}: {problem}", path.display())]
     File { path: PathBuf, problem: io::Error },
-    #[error("{}, line {line}: {problem}", path.display())]
-    Config { path: PathBuf, line: usize, problem: String },
     #[error("the settings name the server {0:?}, which is not in the servers file")]
     UnknownServer(String),
     #[error("the API {name:?} cannot be used: {problem}")]

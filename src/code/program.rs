@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -37,6 +38,9 @@ pub async fn run(
     let _running = session.gate.unfinished.subscribe();
     session.catalog.settle(|package| is_named(&package.name, &source)).await;
     let _turn = session.turns.acquire().await;
+    if cancel.is_cancelled() {
+        return Err("the call was cancelled before its program started".into());
+    }
 
     let bridge = Arc::new(Bridge::new(session.clone(), cancel.child_token()));
     let (mut channels, mut served) = (Vec::new(), JoinSet::new());
@@ -47,7 +51,8 @@ pub async fn run(
         channels.push(theirs.into());
     }
     let shared = session.clone();
-    let outcome = blocking(move || execute(&shared, language, source, channels, &cancel)).await;
+    let outcome =
+        on_own_thread(move || execute(&shared, language, source, channels, &cancel)).await;
     bridge.close();
     served.join_all().await;
 
@@ -72,6 +77,17 @@ pub async fn run(
         Ok(Report { texts, has_failed })
     })
     .await
+}
+
+/// Not by [`blocking`], whose threads are few and shared: programs that held them all would stall
+/// their own calls, and every other client of a gateway, until their time ran out.
+async fn on_own_thread(
+    work: impl FnOnce() -> Result<Outcome, String> + Send + 'static,
+) -> Result<Outcome, String> {
+    let (sender, outcome) = oneshot::channel();
+    let thread = std::thread::Builder::new().spawn(move || drop(sender.send(work())));
+    thread.map_err(|error| sandbox::Error::Process(error).to_string())?;
+    outcome.await.map_err(|_| "standin met an internal fault")?
 }
 
 fn execute(

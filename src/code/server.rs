@@ -23,8 +23,9 @@ use super::program::{self, Report};
 use super::search::{self, Detail};
 use super::setup::DIRECT_SEPARATOR;
 use super::wrappers::Language;
-use super::{Isolation, Session, blocking, skills};
-use crate::json::Skim;
+use super::{Isolation, Session, blocking, skills, verbatim};
+use crate::charset::Charset;
+use crate::json::{Shape, Skim};
 use crate::mcp::Event;
 use crate::mcp::head::{self, Head};
 
@@ -165,8 +166,10 @@ impl Handler {
         let package = self.0.catalog.package(server).ok_or(unknown)?;
         package.definition(tool)?;
         let upstream = package.upstream.as_ref().ok_or(unknown)?;
-        let response = upstream.call(tool, arguments.to_string(), &cancel).await;
+        let arguments = arguments["json"].as_str().unwrap_or("{}").to_owned();
+        let response = upstream.call(tool, arguments, &cancel).await;
         let response = response.map_err(|failure| format!("{server} failed: {failure}"))?;
+        let response = verbatim::pack(&response, verbatim::structured_content);
         let mut response: Value = serde_json::from_str(&response).unwrap_or_default();
         if let Some(message) = response["error"]["message"].as_str() {
             return Err(message.to_owned());
@@ -277,7 +280,10 @@ impl Transport<RoleServer> for Wire {
     ) -> impl Future<Output = std::io::Result<()>> + Send + 'static {
         let events = self.events.clone();
         async move {
-            let sent = events.send(Event::Message(serde_json::to_vec(&message)?)).await;
+            // Only direct tools give structured content.
+            let message = serde_json::to_string(&message)?;
+            let message = verbatim::unpack(&message, verbatim::structured_content);
+            let sent = events.send(Event::Message(message.into())).await;
             sent.map_err(|_| std::io::ErrorKind::BrokenPipe.into())
         }
     }
@@ -288,7 +294,8 @@ impl Transport<RoleServer> for Wire {
                 self.closed.cancel();
                 return None;
             };
-            if let Ok(message) = serde_json::from_slice(&message) {
+            let packed = verbatim::pack(&Charset::Narrow.decode(&message), direct_arguments);
+            if let Ok(message) = serde_json::from_str(&packed) {
                 return Some(message);
             }
             let id = Head::read(&message).and_then(|head| head.asks());
@@ -304,6 +311,11 @@ impl Transport<RoleServer> for Wire {
     async fn close(&mut self) -> std::io::Result<()> {
         Ok(())
     }
+}
+
+fn direct_arguments<'a>(call: &'a Head<'a>) -> Option<crate::json::Value<'a>> {
+    let is_direct = call.param("name")?.as_str()?.contains(DIRECT_SEPARATOR);
+    verbatim::arguments(call).filter(|arguments| is_direct && arguments.shape() == Shape::Object)
 }
 
 /// How long calls have to finish once the client has left.

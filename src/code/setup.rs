@@ -11,6 +11,17 @@ use super::interpreter::{Interpreter, Missing};
 use super::wrappers::{Files, Language, names};
 use super::{Error, Isolation, Mode, sandbox};
 use crate::mcp::servers::Entry;
+use crate::settings;
+
+/// What code mode has to know of the standin that it runs in.
+pub struct Host {
+    /// Its state and every file that it takes settings from. No program may open these.
+    pub protected: Vec<PathBuf>,
+    /// The files of its policy. A word list may be data too, so a program may be given one to read.
+    pub unchangeable: Vec<PathBuf>,
+    /// Tells whoever runs it of a fault that stops nothing.
+    pub say: fn(&str),
+}
 
 pub struct Setup {
     pub mode: Mode,
@@ -25,17 +36,17 @@ pub struct Setup {
     pub(super) packages: Vec<(String, String)>,
     /// Canonical paths that no program may open.
     pub(super) protected: Vec<PathBuf>,
+    pub(super) say: fn(&str),
     interpreters: [OnceLock<Result<Interpreter, Missing>>; 2],
 }
 
 impl Setup {
-    /// `protected` names standin's state and every file that it takes settings from.
     pub fn new(
         servers: Vec<Entry>,
         mut config: Config,
         mode: Mode,
         isolation: Isolation,
-        protected: &[PathBuf],
+        host: &Host,
     ) -> Result<Self, Error> {
         if isolation == Isolation::Sandbox {
             sandbox::probe().map_err(Error::NoSandbox)?;
@@ -43,8 +54,8 @@ impl Setup {
         for path in config.read.iter_mut().chain(&mut config.write).chain(&mut config.wrappers) {
             *path = path.canonicalize().map_err(Error::file(path))?;
         }
-        let protected: Vec<PathBuf> = protected.iter().flat_map(|path| locations(path)).collect();
-        check_grants(&config, &protected)?;
+        let protected = locations(&host.protected);
+        check_grants(&config, &protected, &locations(&host.unchangeable))?;
 
         let mut known = config.servers.keys();
         if let Some(name) = known.find(|name| servers.iter().all(|entry| entry.name != **name)) {
@@ -81,6 +92,7 @@ impl Setup {
             written,
             packages,
             protected,
+            say: host.say,
             interpreters,
         })
     }
@@ -99,7 +111,14 @@ impl Setup {
     /// Looks for it on first use, which takes as long as starting it.
     pub(super) fn interpreter(&self, language: Language) -> Result<&Interpreter, Missing> {
         let named = language.pick(&self.config.python, &self.config.node).as_deref();
-        let find = || Interpreter::find(language, named, &self.config.write);
+        let find = || {
+            let found = Interpreter::find(language, named, &self.config.write);
+            // Many machines have only one of the two, so only one that was asked for is missed.
+            if let (Err(missing), Some(_)) = (&found, named) {
+                (self.say)(&missing.to_string());
+            }
+            found
+        };
         self.interpreters[language.pick(0, 1)].get_or_init(find).as_ref().map_err(Missing::clone)
     }
 
@@ -125,7 +144,11 @@ pub const DIRECT_SEPARATOR: &str = "__";
 
 /// A folder to read may hold something protected, which the sandbox then leaves out. One to write
 /// may not: Landlock cannot keep a program from replacing a file in a folder that it can change.
-fn check_grants(config: &Config, protected: &[PathBuf]) -> Result<(), Error> {
+fn check_grants(
+    config: &Config,
+    protected: &[PathBuf],
+    unchangeable: &[PathBuf],
+) -> Result<(), Error> {
     let refuse = |granted: &PathBuf, protected: &PathBuf| {
         Err(Error::Overlap { granted: granted.clone(), protected: protected.clone() })
     };
@@ -138,7 +161,8 @@ fn check_grants(config: &Config, protected: &[PathBuf]) -> Result<(), Error> {
         }
     }
     let program = std::env::current_exe().ok();
-    let guarded = protected.iter().chain(&config.wrappers).chain(&program).chain([&processes]);
+    let guarded = protected.iter().chain(unchangeable).chain(&config.wrappers);
+    let guarded = guarded.chain(&program).chain([&processes]);
     for (guarded, granted) in guarded.flat_map(|it| config.write.iter().map(move |to| (it, to))) {
         if overlap(granted, guarded) {
             return refuse(granted, guarded);
@@ -151,14 +175,16 @@ fn overlap(first: &Path, second: &Path) -> bool {
     first.starts_with(second) || second.starts_with(first)
 }
 
-/// Where a path is, or would be once made, and where it leads if it is a link.
-fn locations(path: &Path) -> Vec<PathBuf> {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let beside = path
-        .ancestors()
-        .skip(1)
-        .find_map(|folder| Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?)));
-    beside.into_iter().chain(path.canonicalize()).collect()
+/// Where each path is, or would be once made, and where it leads if it is a link.
+fn locations(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let locate = |path: &PathBuf| {
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.clone());
+        let beside = path.ancestors().skip(1).find_map(|folder| {
+            Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?))
+        });
+        beside.into_iter().chain(path.canonicalize())
+    };
+    paths.iter().flat_map(locate).collect()
 }
 
 fn with_identifiers<'a>(servers: impl Iterator<Item = &'a str> + Clone) -> Vec<(String, String)> {
@@ -187,8 +213,8 @@ fn read_wrappers(folder: &Path) -> Result<BTreeMap<String, Files>, Error> {
             if names::identifiers([stem], names::RESERVED_FOR_TOOLS) != [stem] {
                 return Err(Error::Wrapper(path));
             }
-            let bytes = fs::read(&path).map_err(Error::file(&path))?;
-            files.insert(file, encoding_rs::UTF_8.decode(&bytes).0.into_owned());
+            let source = fs::read(&path).and_then(|bytes| settings::text(&bytes));
+            files.insert(file, source.map_err(Error::file(&path))?);
         }
         if !files.is_empty() {
             packages.insert(server, files);

@@ -82,9 +82,8 @@ fn import(file: &str, function: &str, language: Language) -> String {
 
 /// The `description` in the front matter, or else the first paragraph.
 fn description(guide: &str) -> String {
-    let guide = guide.replace("\r\n", "\n");
     let parts = guide.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---"));
-    let (front, body) = parts.unwrap_or(("", &guide));
+    let (front, body) = parts.unwrap_or(("", guide));
     let mut lines = front.lines().skip_while(|line| !line.starts_with("description:"));
     let words: Vec<&str> = match lines.next().and_then(|line| line.split_once(':')) {
         Some((_, first)) => {
@@ -113,7 +112,7 @@ mod tests {
     fn a_guide_is_described_with_or_without_front_matter() {
         for guide in [
             "---\nname: x\ndescription: \"Copies rows: all.\"\n---\n# Other",
-            "---\r\ndescription: >-\r\n  Copies rows:\r\n  all.\r\nname: x\r\n---\r\n",
+            "---\ndescription: >-\n  Copies rows:\n  all.\nname: x\n---\n",
             "# Sync\n\nCopies rows:\nall.\n\nMore.",
         ] {
             assert_eq!(description(guide), "Copies rows: all.");

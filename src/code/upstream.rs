@@ -25,8 +25,9 @@ use tokio::sync::{Mutex, Notify, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use super::gate::Gate;
+use super::verbatim;
 use crate::charset::Charset;
-use crate::json::{self, Edits, Skim};
+use crate::json::{self, Skim};
 use crate::mcp::head::{self, Head};
 use crate::mcp::servers::Server;
 use crate::mcp::{Event, Exit, Link};
@@ -118,7 +119,8 @@ impl Upstream {
     ) -> Result<String, Failure> {
         let session =
             cancel.run_until_cancelled(self.session()).await.ok_or(Failure::Cancelled)??;
-        ask(&session, "tools/call", json!({ "name": tool, "arguments": arguments }), cancel).await
+        let params = json!({ "name": tool, "arguments": { "json": arguments } });
+        ask(&session, "tools/call", params, cancel).await
     }
 
     async fn session(&self) -> Result<Arc<Session>, Failure> {
@@ -181,7 +183,7 @@ impl Upstream {
                         }
                     }
                     Event::Stray(text) => gate.pass_on_diagnostics(&name, text).await,
-                    Event::Exit(Exit::Died(how)) => eprintln!("standin: {name}: {how}"),
+                    Event::Exit(Exit::Died(how)) => gate.say(&format!("{name}: {how}")),
                     Event::Exit(Exit::Asked) => {}
                 }
             }
@@ -238,7 +240,7 @@ impl Transport<RoleClient> for Wire {
         }
         let to_server = self.to_server.clone();
         async move {
-            let line = with_arguments_in_place(serde_json::to_string(&message)?);
+            let line = verbatim::unpack(&serde_json::to_string(&message)?, verbatim::arguments);
             let sent = to_server.send(head::one_line(line.into_bytes())).await;
             sent.map_err(|_| std::io::ErrorKind::BrokenPipe.into())
         }
@@ -269,17 +271,6 @@ impl Transport<RoleClient> for Wire {
     async fn close(&mut self) -> std::io::Result<()> {
         Ok(())
     }
-}
-
-fn with_arguments_in_place(message: String) -> String {
-    let mut edits = Edits::default();
-    if let Some(head) = Head::read(message.as_bytes())
-        && let Some(arguments) = head.param("arguments")
-        && let Some(text) = arguments.as_str()
-    {
-        edits.replace(arguments.range(), &text);
-    }
-    edits.apply(&message)
 }
 
 fn failed(id: &str, reason: &str) -> Vec<u8> {

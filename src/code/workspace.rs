@@ -21,6 +21,7 @@ use tempfile::TempDir;
 
 use super::wrappers::Files;
 use super::{Error, Mode};
+use crate::settings;
 
 pub struct Workspace {
     folder: PathBuf,
@@ -105,7 +106,7 @@ impl Workspace {
         let mut bytes = Vec::new();
         file.take(LARGEST_READ + 1).read_to_end(&mut bytes).ok()?;
         // Not its first part: that could end in the middle of a value.
-        (bytes.len() as u64 <= LARGEST_READ).then(|| encoding_rs::UTF_8.decode(&bytes).0.into())
+        settings::text(&bytes).ok().filter(|_| bytes.len() as u64 <= LARGEST_READ)
     }
 
     fn create(folder: &Path, mode: Mode) -> io::Result<Self> {

@@ -12,6 +12,8 @@ use url::Url;
 
 use super::Error;
 use super::identity::{NamedToken, OidcSettings};
+use crate::policy::Layers;
+use crate::settings;
 
 /// Everything in the file. All of it is optional, and an unknown key is an error.
 #[derive(Default, Deserialize)]
@@ -70,37 +72,26 @@ pub struct Limits {
 impl Config {
     /// Reads and checks a settings file. Its paths are relative to its own folder.
     pub fn load(path: &Path) -> Result<Self, Error> {
-        let fault = |what: String| Error::Settings(format!("{}: {what}", path.display()));
-        let text = std::fs::read_to_string(path).map_err(|error| fault(error.to_string()))?;
-        let mut config = Self::parse(&text).map_err(fault)?;
+        let mut config: Self = settings::read(path)?;
+        let fault = |what| Error::Settings(format!("{}: {what}", path.display()));
+        config.check().map_err(fault)?;
         let tls = config.tls.iter_mut().flat_map(|tls| [&mut tls.certificate, &mut tls.key]);
-        for file in tls.chain(config.policies.values_mut()) {
-            *file = path.with_file_name("").join(&file);
+        let policies = config.policies.values_mut().filter(|name| !Layers::is_preset(name));
+        for file in tls.chain(policies) {
+            *file = settings::locate(&path.with_file_name(""), file);
         }
         Ok(config)
     }
 
-    /// The other files that it names.
-    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
-        let tls = self.tls.iter().flat_map(|tls| [&tls.certificate, &tls.key]);
-        tls.chain(self.policies.values()).cloned()
-    }
-
-    pub(super) fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim_start_matches('\u{feff}');
-        // The error's own display would quote the line, where someone may have pasted a token.
-        let mut config: Self = toml::from_str(text).map_err(|error| {
-            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
-            format!("line {}: {}", before.matches('\n').count() + 1, error.message())
-        })?;
-        for origin in &mut config.origins {
+    /// Also gives each address its usual spelling.
+    fn check(&mut self) -> Result<(), String> {
+        for origin in &mut self.origins {
             *origin = web_url("origins", origin)?.origin().ascii_serialization();
         }
-        if let Some(public) = &mut config.public_url {
+        if let Some(public) = &mut self.public_url {
             *public = web_url("public_url", public)?.as_str().trim_end_matches('/').to_owned();
         }
-        config.limits.check()?;
-        Ok(config)
+        self.limits.check()
     }
 }
 
@@ -154,19 +145,33 @@ fn web_url(key: &str, text: &str) -> Result<Url, String> {
 mod tests {
     use super::*;
 
+    fn load(text: &str) -> Result<Config, String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        Config::load(file.path()).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_groups_policy_is_a_preset_or_a_file_beside_the_settings() {
+        let policies = load("policies = { a = 'strict', b = 'b.toml' }").unwrap().policies;
+        assert_eq!(policies["a"], Path::new("strict"));
+        assert_eq!(policies["b"], std::env::temp_dir().join("b.toml"));
+    }
+
     #[test]
     fn addresses_are_normalised_whatever_the_file_was_saved_with() {
         let text = "\u{feff}public_url = 'HTTPS://Gate.Example/'\r\norigins = ['https://App.Example:443/']\r\n";
-        let config = Config::parse(text).unwrap();
+        let config = load(text).unwrap();
         assert_eq!(config.public_url.as_deref(), Some("https://gate.example"));
         assert_eq!(config.origins, ["https://app.example"]);
     }
 
     #[test]
     fn a_fault_names_its_line_and_does_not_quote_it() {
-        let error = Config::parse("[[tokens]]\nname = 'a'\ntoken = 'hunter2'\n").err().unwrap();
-        assert!(error.starts_with("line 3: unknown field `token`"), "{error}");
+        let error = load("[[tokens]]\nname = 'a'\ntoken = 'hunter2'\n").err().unwrap();
+        assert!(error.contains("line 3: unknown field `token`"), "{error}");
         assert!(!error.contains("hunter2"));
+        assert!(!load("tokens = ['hunter2']").err().unwrap().contains("hunter2"));
     }
 
     #[test]
@@ -176,7 +181,7 @@ mod tests {
             ("[limits]\ntenant_percent = 101", "tenant_percent"),
             ("origins = ['*']", "origins"),
         ] {
-            assert!(Config::parse(text).err().unwrap().contains(cause));
+            assert!(load(text).err().unwrap().contains(cause));
         }
     }
 }

@@ -3,6 +3,7 @@
 //! `axum::serve` would do, but it has no TLS and waits for a request's headers for ever, which lets
 //! anyone without a token hold connections open.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -60,12 +61,14 @@ pub async fn accept(
 /// Reads the certificate and its key.
 pub fn acceptor(tls: &Tls) -> Result<TlsAcceptor, Error> {
     let fault = |what: &str, cause: String| Error::Settings(format!("tls.{what}: {cause}"));
-    let chain = CertificateDer::pem_file_iter(&tls.certificate)
-        .and_then(Iterator::collect)
-        .map_err(|error| fault("certificate", error.to_string()))?;
-    // The parser's own errors can quote a line of the key.
-    let key = PrivateKeyDer::from_pem_file(&tls.key)
-        .map_err(|_| fault("key", format!("no PEM key can be read from {}", tls.key.display())))?;
+    // The parser's own errors can quote a line of the file, which may be a key.
+    let unreadable = |what: &str, path: &Path| {
+        fault(what, format!("no PEM {what} can be read from {}", path.display()))
+    };
+    let chain = CertificateDer::pem_file_iter(&tls.certificate).and_then(Iterator::collect);
+    let chain = chain.ok().filter(|chain: &Vec<_>| !chain.is_empty());
+    let chain = chain.ok_or_else(|| unreadable("certificate", &tls.certificate))?;
+    let key = PrivateKeyDer::from_pem_file(&tls.key).map_err(|_| unreadable("key", &tls.key))?;
     let config = ServerConfig::builder_with_provider(crate::tls::provider().into())
         .with_safe_default_protocol_versions()
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))

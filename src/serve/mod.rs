@@ -53,6 +53,7 @@ use self::sessions::Sessions;
 use self::tenants::Tenants;
 pub use self::upstream::Server;
 use crate::policy::{self, Source};
+use crate::settings;
 use crate::store::Store;
 
 /// One replica.
@@ -73,6 +74,8 @@ pub struct Gateway {
 /// Why the gateway does not start.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    #[error(transparent)]
+    File(#[from] settings::Error),
     #[error("{0}")]
     Settings(String),
     #[error(
@@ -82,7 +85,7 @@ pub enum Error {
     NoCredentials,
     #[error(transparent)]
     Policy(#[from] policy::Error),
-    #[error("cannot listen on {address}: {cause}")]
+    #[error("cannot listen on {address}: {cause}; --listen takes a free HOST:PORT of this machine")]
     Listen { address: String, cause: std::io::Error },
 }
 

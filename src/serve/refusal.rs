@@ -83,11 +83,15 @@ impl Refusal {
         let body = head::error(id, code, &format!("standin: {self}"));
         let mut response = (status, [(CONTENT_TYPE, "application/json")], body).into_response();
         let advice = match status {
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => (RETRY_AFTER, "1"),
-            StatusCode::METHOD_NOT_ALLOWED => (ALLOW, "POST"),
-            _ => (CONTENT_TYPE, "application/json"),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
+                Some((RETRY_AFTER, "1"))
+            }
+            StatusCode::METHOD_NOT_ALLOWED => Some((ALLOW, "POST")),
+            _ => None,
         };
-        response.headers_mut().insert(advice.0, HeaderValue::from_static(advice.1));
+        response
+            .headers_mut()
+            .extend(advice.map(|(name, text)| (name, HeaderValue::from_static(text))));
         response.extensions_mut().insert(Reason { label, text: self.to_string() });
         response
     }

@@ -12,11 +12,12 @@ use std::time::SystemTime;
 
 use ring::digest::{SHA256, digest};
 use serde::Deserialize;
+use serde_json::json;
 
 use self::oidc::Oidc;
 pub use self::oidc::OidcSettings;
-use super::Error;
 use super::config::Config;
+use super::{Error, log};
 
 /// Who is asking. Equal identities may share a session or a server process; others never do.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -101,6 +102,10 @@ impl Authenticator {
         for token in &config.tokens {
             let fault = |what| Error::Settings(format!("token `{}`: {what}", token.name));
             let caller = token.caller().map_err(fault)?;
+            // A token's groups do nothing else, so this is a slip that leaves it unrestricted.
+            for group in token.groups.iter().filter(|name| !config.policies.contains_key(*name)) {
+                log::warn("group_without_policy", json!({ "token": token.name, "group": group }));
+            }
             if let Some(other) = tokens.insert(token.digest(&variable).map_err(fault)?, caller) {
                 return Err(fault(format!("`{}` has the same token", other.identity.subject)));
             }
@@ -147,7 +152,8 @@ impl NamedToken {
 
     fn digest(&self, variable: impl Fn(&str) -> Option<String>) -> Result<Vec<u8>, String> {
         match (&self.sha256, &self.variable) {
-            (Some(hex), None) => hex::decode(hex.trim())
+            // `sha256sum` prints a dash after it.
+            (Some(hex), None) => hex::decode(hex.trim_matches([' ', '\n', '-', '*']))
                 .ok()
                 .filter(|bytes| bytes.len() == 32 && *bytes != sha256(""))
                 .ok_or_else(|| "sha256 takes the 64 hex digits of the token's digest".into()),
@@ -189,7 +195,7 @@ mod tests {
             subject: "token".into(),
             groups: Vec::new(),
         };
-        Authenticator::new(&Config::parse(settings).unwrap(), own, |name| {
+        Authenticator::new(&toml::from_str(settings).unwrap(), own, |name| {
             variables.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned())
         })
     }
@@ -197,7 +203,7 @@ mod tests {
     #[tokio::test]
     async fn each_token_is_its_own_tenant_unless_told_otherwise() {
         let settings = format!(
-            "[[tokens]]\nname = 'sales'\nsha256 = '{}'\n\
+            "[[tokens]]\nname = 'sales'\nsha256 = '{}  -'\n\
              [[tokens]]\nname = 'officer'\ntenant = 'sales'\nvariable = 'STANDIN_A'\nroles = ['auditor']",
             hex::encode_upper(sha256("first"))
         );

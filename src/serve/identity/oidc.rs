@@ -54,6 +54,9 @@ impl Oidc {
         if settings.tenant.is_some() == settings.tenant_claim.is_some() {
             return Err(fault("give either tenant (one for everybody) or tenant_claim"));
         }
+        if settings.tenant.as_ref().is_some_and(|tenant| !is_name(tenant)) {
+            return Err(fault("tenant takes 1 to 255 printable characters"));
+        }
         if settings.audience.is_empty() {
             return Err(fault("audience is empty"));
         }

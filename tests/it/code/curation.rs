@@ -46,6 +46,24 @@ fn the_bridge_refuses_what_is_not_exposed() {
 }
 
 #[test]
+fn a_direct_tools_numbers_are_not_rounded() {
+    let lab = Lab::new();
+    let big = "1180591620717411303425";
+    lab.write(
+        "result.json",
+        format!(r#"{{"content": [], "structuredContent": {{"json": {big}}}}}"#),
+    );
+    lab.write("code.toml", "servers.lab.direct = ['raw']");
+    let mut model = lab.start(&["--config", "code.toml"]);
+    let arguments = format!(r#"{{"path":"result.json","row":{big},"rate":1.10}}"#);
+    let params = format!(r#"{{"name":"lab__raw","arguments":{arguments}}}"#);
+    model.send(&format!(r#"{{"jsonrpc":"2.0","id":90,"method":"tools/call","params":{params}}}"#));
+    model.receive().unwrap();
+    assert_has(&model.transcript.concat(), &format!(r#""structuredContent":{{"json": {big}}}"#));
+    assert_has(&lab.read("lab.log"), &arguments);
+}
+
+#[test]
 fn a_direct_tool_is_guarded_under_its_own_name_in_both_modes() {
     for mode in [&[][..], &["--sealed"]] {
         let lab = Lab::new();

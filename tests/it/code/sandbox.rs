@@ -108,7 +108,13 @@ fn a_granted_project_still_hides_the_state_and_the_settings_in_it() {
     check(&mut model, "fails", &reads.iter().map(String::as_str).collect::<Vec<_>>());
     check(&mut model, "works", &[&format!("open({:?})", project.path("readme.txt"))]);
 
-    for grant in [["--write", "."], ["--read", "../home"], ["--write", "servers.json"]] {
+    project.write("standin.toml", "always.file = 'data/clients.txt'");
+    project.write("data/clients.txt", "Norvik Tools");
+    let list = format!("open({:?})", project.path("data/clients.txt"));
+    check(&mut project.start(&["--read", "data"]), "works", &[&list]);
+
+    let changes = [".", "servers.json", "data"].map(|path| ["--write", path]);
+    for grant in changes.into_iter().chain([["--read", "../home"]]) {
         assert!(refusal(project.command(&grant)).contains("overlap"), "{grant:?}");
     }
 }

@@ -95,6 +95,12 @@ fn code_mode_is_served_in_both_eras_with_a_workspace_for_each_tenant() {
 }
 
 #[test]
+fn a_tokens_group_that_has_no_policy_is_logged() {
+    let gateway = Gateway::start(&Project::new(), &format!("{TENANTS}policies.intern = 'strict'"));
+    assert_eq!(gateway.events("group_without_policy")[0]["group"], "interns");
+}
+
+#[test]
 fn a_group_brings_its_policy() {
     let project = Project::new();
     project.write("interns.toml", "[[restore]]\ntool = 'mail'\ndeny = ['EMAIL']\n");

@@ -30,6 +30,34 @@ fn each_limit_is_refused_by_name_and_frees_up() {
     wait_until("there is room", || bob.initialize().status == 200);
 }
 
+/// More programs than a small machine has threads for scanning. Each waits until all have started.
+#[cfg(target_os = "linux")]
+#[test]
+fn running_programs_hold_up_no_other_work() {
+    let project = Project::new();
+    let gateway = Gateway::run(&mut Gateway::command_for(&project, json!({}), ""));
+    let program = "import os, time\nopen(f'workspace/{os.getpid()}', 'w')\n\
+                   while len(os.listdir('workspace')) < 40: time.sleep(0.2)\nprint('all here')";
+    let coder = Agent { server: "code", ..gateway.agent(TOKEN) };
+    let sessions = (0..5).map(|_| coder.in_session()).collect::<Vec<_>>();
+    let run =
+        |agent: &Agent, id| agent.post(call(id, "execute_python", json!({ "code": program })), &[]);
+    let runs: Vec<_> = sessions.iter().flat_map(|agent| (1..=8).map(|id| run(agent, id))).collect();
+    runs.into_iter().for_each(|run| assert_eq!(run.result().unwrap(), "all here\n"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn code_mode_keeps_the_log_to_json() {
+    let project = Project::new();
+    let servers = json!({"absent": {"command": "no-such-program"}});
+    let gateway = Gateway::run(Gateway::command_for(&project, servers, "").arg("--no-sandbox"));
+    let coder = Agent { server: "code", ..gateway.agent(TOKEN) };
+    assert!(coder.call("search_tools", json!({})).unwrap().contains("absent is not available"));
+    assert!(gateway.events("code_mode").len() >= 2, "{}", gateway.log());
+    assert!(gateway.log().lines().all(|line| serde_json::from_str::<Value>(line).is_ok()));
+}
+
 #[test]
 fn one_identity_over_its_rate_does_not_slow_another() {
     let project = Project::new();
