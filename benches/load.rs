@@ -2,6 +2,7 @@
 //!
 //! `cargo bench --bench load` takes about 80 seconds. `STANDIN` names another binary, `LOAD_SECONDS` the
 //! length of a run, and `STANDIN_DATABASE_URL` with `STANDIN_KEY` puts the gateway on PostgreSQL.
+//! With `LOAD_NO_NEWCOMERS` set the vault does not grow, which shows whether anything else does.
 //!
 //! Each client sends its next call as soon as it has the last answer. A result is 4 KB of contact
 //! records, drawn from 2,000 people; one call in a hundred holds someone new. Clients and server use
@@ -203,7 +204,8 @@ fn records(page: usize) -> String {
     static KNOWN: LazyLock<Vec<String>> = LazyLock::new(|| (0..PEOPLE).map(person).collect());
     static CALLS: AtomicUsize = AtomicUsize::new(1);
     let call = CALLS.fetch_add(1, Ordering::Relaxed);
-    let newcomer = call.is_multiple_of(100).then(|| person(PEOPLE + call / 100));
+    static GROWS: LazyLock<bool> = LazyLock::new(|| env::var_os("LOAD_NO_NEWCOMERS").is_none());
+    let newcomer = (*GROWS && call.is_multiple_of(100)).then(|| person(PEOPLE + call / 100));
     let known = (0..ROWS).map(|row| KNOWN[(page * ROWS + row) % PEOPLE].as_str());
     let rows: Vec<_> = newcomer.as_deref().into_iter().chain(known).take(ROWS).collect();
     format!("page {page}: [{}]", rows.join(", "))
