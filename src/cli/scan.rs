@@ -13,7 +13,7 @@ use super::say;
 use crate::detect::{self, Finding};
 use crate::json::Document;
 use crate::kind::Kind;
-use crate::policy::{Policy, Route};
+use crate::policy::{Limits, Policy, Route};
 use crate::store::Location;
 
 /// List the values in a text that would be hidden, each with the reason. Nothing is stored
@@ -82,37 +82,40 @@ fn list(mut input: Input, policy: &Policy, out: &mut impl Write) -> Result<()> {
 
 /// Answers each line of JSON with one, as soon as no more input is at hand.
 fn answer(input: impl Read, policy: &Policy, out: &mut impl Write) -> Result<()> {
-    let limits = policy.limits();
+    let longest = policy.limits().message_bytes as u64;
     let mut input = BufReader::with_capacity(BUFFER, input);
     let mut line = Vec::new();
     for number in 1.. {
-        if memchr::memchr(b'\n', input.buffer()).is_none() {
-            out.flush()?;
-        }
-        line.clear();
-        match input.by_ref().take(limits.message_bytes as u64 + 1).read_until(b'\n', &mut line)? {
-            0 => break,
-            length if length > limits.message_bytes => {
-                bail!(
-                    "line {number} is longer than the limit of {} bytes (--max-message)",
-                    limits.message_bytes
-                )
-            }
-            _ => {}
-        }
-        let Ok(json) = str::from_utf8(&line) else { bail!("line {number} is not UTF-8") };
-        let json = json.trim_start_matches('\u{feff}').trim_ascii();
-        if json.is_empty() {
+        if let Some(end) = memchr::memchr(b'\n', input.buffer()) {
+            answer_line(&input.buffer()[..=end], number, policy, out)?;
+            input.consume(end + 1);
             continue;
         }
-        let document =
-            Document::parse(json, limits.depth).with_context(|| format!("line {number}"))?;
-        let Some(text) = document.root().get_str("text") else {
-            bail!(r#"line {number} is not an object with a string "text""#)
-        };
-        write_spans(&policy.scan(&text, Route::default())?, out)?;
+        out.flush()?;
+        line.clear();
+        if input.by_ref().take(longest + 1).read_until(b'\n', &mut line)? == 0 {
+            break;
+        }
+        answer_line(&line, number, policy, out)?;
     }
-    Ok(out.flush()?)
+    Ok(())
+}
+
+fn answer_line(line: &[u8], number: u64, policy: &Policy, out: &mut impl Write) -> Result<()> {
+    let Limits { message_bytes, depth } = policy.limits();
+    if line.len() > message_bytes {
+        bail!("line {number} is longer than the limit of {message_bytes} bytes (--max-message)");
+    }
+    let Ok(json) = str::from_utf8(line) else { bail!("line {number} is not UTF-8") };
+    let json = json.trim_start_matches('\u{feff}').trim_ascii();
+    if json.is_empty() {
+        return Ok(());
+    }
+    let document = Document::parse(json, depth).with_context(|| format!("line {number}"))?;
+    let Some(text) = document.root().get_str("text") else {
+        bail!(r#"line {number} is not an object with a string "text""#)
+    };
+    Ok(write_spans(&policy.scan(&text, Route::default())?, out)?)
 }
 
 /// Numbers and kinds need no escaping, and a table has one for every few cells.

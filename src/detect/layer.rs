@@ -7,7 +7,9 @@ use super::cursor::Cursor;
 use super::decode::{decoded_value, inline, packed};
 use super::echo::Echo;
 use super::known;
+use super::marks::Marks;
 use super::merge::merge;
+use super::names::Starts;
 use super::precedence::{Strictness, settle};
 use super::prose::Prose;
 use super::view::View;
@@ -65,14 +67,29 @@ impl Layer<'_> {
         let answers = Default::default();
         let settles = |verdict: &Verdict| self.settles(verdict, &answers);
         let cursor = Cursor::new(self.fields, &settles);
-        match self.pass {
-            Pass::New { secrets } => self.find_new(secrets, cursor, out),
-            Pass::Known(memory) => known::find(self.text, self.fields, memory, out),
-            Pass::Echo(echo) => echo.find(self.text, self.fields, out),
+        let is_encoded = self.levels > 0 && (encoded.packed || encoded.inline);
+        let marks = match self.pass {
+            Pass::New { secrets } => {
+                let marks = Marks::all(self.text, self.detector.rules());
+                self.find_new(secrets, &marks, cursor, out);
+                Some(marks)
+            }
+            Pass::Known(memory) => {
+                known::find(self.text, self.fields, memory, out);
+                None
+            }
+            Pass::Echo(echo) => {
+                echo.find(self.text, self.fields, out);
+                None
+            }
+        };
+        if !is_encoded {
+            return Encoded { packed: false, inline: false };
         }
+        let marks = marks.unwrap_or_else(|| Marks::of_encodings(self.text));
         Encoded {
-            packed: encoded.packed && self.levels > 0 && self.find_packed(cursor, out),
-            inline: encoded.inline && self.levels > 0 && self.find_inline(earlier, cursor, out),
+            packed: encoded.packed && self.find_packed(&marks, cursor, out),
+            inline: encoded.inline && self.find_inline(earlier, &marks, cursor, out),
         }
     }
 
@@ -89,7 +106,13 @@ impl Layer<'_> {
         })
     }
 
-    fn find_new(&self, secrets: Option<&Credentials>, cursor: Cursor, out: &mut Vec<Finding>) {
+    fn find_new(
+        &self,
+        secrets: Option<&Credentials>,
+        marks: &Marks,
+        cursor: Cursor,
+        out: &mut Vec<Finding>,
+    ) {
         let Self { detector, text, fields, .. } = *self;
         out.reserve(fields.iter().filter(|field| matches!(field.verdict, Verdict::Is(..))).count());
         for field in fields {
@@ -99,10 +122,10 @@ impl Layer<'_> {
             }
         }
         let labelled = out.len();
-        detector.rules().find(text, cursor, &detector.regions, out);
+        detector.rules().find(text, marks.numbers(), cursor, &detector.regions, out);
         if detector.looks_for(Kind::NAME) {
             let taken = out[labelled..].iter().map(|found| found.range.clone()).collect();
-            self.find_names(taken, out);
+            self.find_names(Starts::new(text, marks.words()), taken, out);
         }
         out.extend(secrets.into_iter().flat_map(|secrets| secrets.find(text)));
         detector.patterns.iter().for_each(|pattern| pattern.find(text, out));
@@ -113,12 +136,12 @@ impl Layer<'_> {
     }
 
     /// Reads for names what no label has settled and no rule has taken.
-    fn find_names(&self, mut taken: Vec<Range<usize>>, out: &mut Vec<Finding>) {
+    fn find_names(&self, starts: Starts, mut taken: Vec<Range<usize>>, out: &mut Vec<Finding>) {
         taken.sort_by_key(|range| range.start);
         let mut taken = taken.into_iter().peekable();
         // The neural tier reads only the text as it arrived: its views would repeat most of it.
         let model = self.detector.neural.as_deref().filter(|_| self.levels == DEEPEST);
-        let mut prose = Prose::new(self.text, model);
+        let mut prose = Prose::new(starts, model);
         let mut skip = |range: Range<usize>| {
             while let Some(taken) = taken.next_if(|taken| taken.start <= range.start) {
                 prose.read_to(taken, out);
@@ -138,8 +161,14 @@ impl Layer<'_> {
     }
 
     /// Adds what the views around inline encodings hold, and mends the findings that cut an escape.
-    fn find_inline(&self, earlier: usize, cursor: Cursor, out: &mut Vec<Finding>) -> bool {
-        let mut windows = inline::windows(self.text, cursor).peekable();
+    fn find_inline(
+        &self,
+        earlier: usize,
+        marks: &Marks,
+        cursor: Cursor,
+        out: &mut Vec<Finding>,
+    ) -> bool {
+        let mut windows = inline::windows(self.text, marks.inline(), cursor).peekable();
         if windows.peek().is_none() {
             return false;
         }
@@ -221,9 +250,9 @@ impl Layer<'_> {
     }
 
     /// Adds what base64 and hex hold.
-    fn find_packed(&self, cursor: Cursor, out: &mut Vec<Finding>) -> bool {
+    fn find_packed(&self, marks: &Marks, cursor: Cursor, out: &mut Vec<Finding>) -> bool {
         let mut has_any = false;
-        packed::unpack(self.text, cursor, |unpacked| {
+        packed::unpack(self.text, marks.packed(), cursor, |unpacked| {
             has_any = true;
             let text = unpacked.text;
             let fields = self.detector.fields(text);

@@ -12,6 +12,7 @@ mod fold;
 pub(crate) mod known;
 mod layer;
 mod lexicon;
+mod marks;
 mod memory;
 mod merge;
 mod names;

@@ -15,8 +15,8 @@ pub struct Prose<'a> {
 }
 
 impl<'a> Prose<'a> {
-    pub fn new(text: &'a str, model: Option<&'a Model>) -> Self {
-        Self { starts: Starts::new(text), model, from: 0, labels: Nameless::default() }
+    pub fn new(starts: Starts<'a>, model: Option<&'a Model>) -> Self {
+        Self { starts, model, from: 0, labels: Nameless::default() }
     }
 
     /// Reads up to a range, and goes on after it. The ranges must come in the order of their starts.
@@ -36,7 +36,7 @@ impl<'a> Prose<'a> {
             return;
         }
         let earlier = out.len();
-        names::find(&mut self.starts, within.clone(), out);
+        names::find(self.starts, within.clone(), out);
         let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || !byte.is_ascii();
         if let Some(model) = self.model.filter(|_| stretch.iter().any(is_letter)) {
             let mut found = out.split_off(earlier);

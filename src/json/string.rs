@@ -36,7 +36,7 @@ impl<'a> Offsets<'a> {
             let ahead = &self.raw.as_bytes()[self.raw_at..][..offset - self.text_at];
             let (raw, text) = match memchr::memchr(b'\\', ahead).unwrap_or(ahead.len()) {
                 0 => {
-                    let (character, length) = read_escape(&self.raw[self.raw_at..]);
+                    let (character, length) = read_escape(self.raw, self.raw_at);
                     (length, character.len_utf8())
                 }
                 plain => (plain, plain),
@@ -54,21 +54,23 @@ pub(super) fn unescape(raw: &str) -> Cow<'_, str> {
     if at == raw.len() {
         return raw.into();
     }
-    let mut text = String::with_capacity(raw.len());
+    // No character is longer than its escape, so what is written never overtakes what is read.
+    let (bytes, mut text, mut length) = (raw.as_bytes(), vec![0; raw.len()], 0);
     while at < raw.len() {
         // A copy of a fixed size needs no call, and most stretches between escapes are short.
-        let end = text.len() + at - from;
-        match raw.get(from..from + SHORT).filter(|_| at - from <= SHORT) {
-            Some(more) => text.push_str(more),
-            None => text.push_str(&raw[from..at]),
+        match bytes[from..].first_chunk::<SHORT>().filter(|_| at - from <= SHORT) {
+            Some(more) => text[length..length + SHORT].copy_from_slice(more),
+            None => text[length..length + at - from].copy_from_slice(&bytes[from..at]),
         }
-        text.truncate(end);
-        let (character, length) = read_escape(&raw[at..]);
-        text.push(character);
-        from = at + length;
+        length += at - from;
+        let (character, size) = read_escape(raw, at);
+        length += character.encode_utf8(&mut text[length..]).len();
+        from = at + size;
         at = next_escape(from);
     }
-    (text + &raw[from..]).into()
+    text.truncate(length);
+    text.extend_from_slice(&bytes[from..]);
+    String::from_utf8(text).expect("only whole characters were written").into()
 }
 
 /// What a backslash and this one letter stand for.
@@ -85,10 +87,11 @@ pub(super) fn short_escape(letter: u8) -> Option<char> {
     Some(char::from(MEANINGS[usize::from(letter)] & 0x7f)).filter(|&meaning| meaning != '\0')
 }
 
-/// The character that the escape at the start of `raw` stands for, and the escape's length.
-#[inline]
-fn read_escape(raw: &str) -> (char, usize) {
-    short_escape(raw.as_bytes()[1]).map_or_else(|| read_code_units(raw), |meaning| (meaning, 2))
+/// The character that the escape at an offset stands for, and the escape's length.
+#[inline(always)]
+fn read_escape(raw: &str, at: usize) -> (char, usize) {
+    let short = short_escape(raw.as_bytes()[at + 1]);
+    short.map_or_else(|| read_code_units(&raw[at..]), |meaning| (meaning, 2))
 }
 
 fn read_code_units(raw: &str) -> (char, usize) {
@@ -99,7 +102,7 @@ fn read_code_units(raw: &str) -> (char, usize) {
     }
 }
 
-const SHORT: usize = 32;
+const SHORT: usize = 64;
 
 #[cfg(test)]
 mod tests {

@@ -12,9 +12,8 @@ use crate::seek::{Block, Lanes, Sites, byte_at, byte_before, run_end, run_start}
 ///
 /// They come in order, and are of bounded size. Where one had to end for its size, the next
 /// overlaps it by more than any value's length. Settled fields need no decoding.
-pub fn windows(text: &str, mut cursor: Cursor) -> impl Iterator<Item = Range<usize>> {
+pub fn windows(text: &str, sites: Sites, mut cursor: Cursor) -> impl Iterator<Item = Range<usize>> {
     let bytes = text.as_bytes();
-    let mut sites = Sites::new(bytes, may_be_sites);
     let mut next_site = move |mut from| loop {
         let at = sites.next_from(from)?;
         from = match cursor.settled_to(at) {
@@ -100,7 +99,7 @@ fn is_in_windows_path(before: &[u8]) -> bool {
 
 /// The bytes that may start a unit, less the commonest that do not: `\"`, a lone `'` and `+1`.
 #[inline(always)]
-fn may_be_sites(block: &Block<4>) -> u64 {
+pub fn may_be_sites(block: &Block<4>) -> u64 {
     let signs = block.bits(|lanes| {
         lanes.between(b'%', b'\'') | lanes.any_of(b"\\+\x1b\0") | lanes.between(0xc2, 0xff)
     });
@@ -111,7 +110,8 @@ fn may_be_sites(block: &Block<4>) -> u64 {
         (block.bits(|lanes| lanes.is(b'\'')), block.bits(|lanes| lanes.is(b'+')));
     let escaped_quotes =
         block.bits(|lanes| lanes.is(b'\\')) & block.bits(|lanes| lanes.is(b'"')) >> 1;
-    let attached = block.bits(Lanes::alphanumeric) << 1;
+    let attached =
+        (block.bits(Lanes::small) | block.bits(Lanes::capital) | block.bits(Lanes::digit)) << 1;
     signs & !(escaped_quotes | quotes | pluses) | attached & (pluses | quotes & quotes >> 1)
 }
 

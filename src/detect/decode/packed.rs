@@ -32,12 +32,17 @@ impl Unpacked<'_> {
     }
 }
 
-/// Hands each stretch of text that is packed in `text` to `scan`.
-pub fn unpack(text: &str, cursor: Cursor, mut scan: impl FnMut(&Unpacked)) {
+/// Hands each stretch of text that is packed in `text` to `scan`, given its [`humps`] and [`hex_starts`].
+pub fn unpack(
+    text: &str,
+    [humps, hex_starts]: [Sites; 2],
+    cursor: Cursor,
+    mut scan: impl FnMut(&Unpacked),
+) {
     let bytes = text.as_bytes();
     let mut buffer = Vec::new();
-    let (mut from, mut fields, mut sites) = (0, cursor, Sites::new(bytes, humps));
-    while let Some(hump) = sites.next_from(from) {
+    let (mut from, mut fields) = (0, cursor);
+    while let Some(hump) = humps.next_from(from) {
         from = fields.settled_to(hump).unwrap_or_else(|| {
             let run = Run::new(bytes, base64_around(bytes, hump), &BASE64);
             if !run.is_plain_word() && looks_like_base64(&bytes[run.range.clone()]) {
@@ -46,8 +51,8 @@ pub fn unpack(text: &str, cursor: Cursor, mut scan: impl FnMut(&Unpacked)) {
             run.range.end
         });
     }
-    let (mut from, mut fields, mut sites) = (0, cursor, Sites::new(bytes, hex_starts));
-    while let Some(start) = sites.next_from(from) {
+    let (mut from, mut fields) = (0, cursor);
+    while let Some(start) = hex_starts.next_from(from) {
         from = fields.settled_to(start).unwrap_or_else(|| {
             let run = Run::new(bytes, hex_around(bytes, start), &HEX);
             if looks_like_hex(&bytes[run.range.clone()]) {
@@ -60,14 +65,14 @@ pub fn unpack(text: &str, cursor: Cursor, mut scan: impl FnMut(&Unpacked)) {
 
 /// The capitals that follow a small letter or a digit.
 #[inline(always)]
-fn humps(block: &Block<4>) -> u64 {
-    block.bits(|lanes| lanes.small() | lanes.digit()) << 1 & block.bits(Lanes::capital)
+pub fn humps(block: &Block<4>) -> u64 {
+    (block.bits(Lanes::small) | block.bits(Lanes::digit)) << 1 & block.bits(Lanes::capital)
 }
 
 /// Where twelve hex digits start, or twelve bytes of groups of two or four with a sign after each.
 #[inline(always)]
-fn hex_starts(block: &Block<4>) -> u64 {
-    let ones = block.bits(hex_digit);
+pub fn hex_starts(block: &Block<4>) -> u64 {
+    let ones = block.bits(Lanes::digit) | block.bits(|lanes| lanes.folded().between(b'a', b'f'));
     let twos = ones & ones >> 1;
     // Each of the three has digits at these places.
     if twos & ones >> 3 & ones >> 6 & ones >> 7 & ones >> 10 == 0 {
@@ -80,11 +85,6 @@ fn hex_starts(block: &Block<4>) -> u64 {
     let in_pairs = pairs & pairs >> 3 & pairs >> 6 & pairs >> 9;
     let in_quads = quads & quads >> 5 & twos >> 10;
     (solid | in_pairs | in_quads) & !(ones << 1)
-}
-
-#[inline(always)]
-fn hex_digit(lanes: Lanes) -> Hits {
-    lanes.digit() | lanes.folded().between(b'a', b'f')
 }
 
 #[inline(always)]
@@ -223,7 +223,7 @@ fn looks_like_base64(run: &[u8]) -> bool {
 /// The run of hex around an offset: solid, or in groups as `<Buffer 61 6e>` and `xxd` print it.
 fn hex_around(bytes: &[u8], at: usize) -> Range<usize> {
     let is_digit = |byte| HEX.has(byte);
-    let (mut start, mut end) = (at, seek::skip(bytes, at, hex_digit));
+    let (mut start, mut end) = (at, run_end(bytes, at, is_digit));
     let size = end - start;
     let is_separator = |byte| b" :-".contains(&byte);
     if size == 2 || size == 4 {

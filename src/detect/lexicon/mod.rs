@@ -3,6 +3,8 @@
 
 pub mod table;
 
+use std::cell::Cell;
+
 use self::table::{Aligned, Table};
 
 /// What the lists say of one word, or of a place or product of several (`santa clara`).
@@ -60,8 +62,30 @@ pub fn lookup(folded: &str) -> Entry {
 }
 
 /// [`lookup`], for a caller that needs the [`table::hash`] too.
+///
+/// The table is too large for the processor's cache, and a text has the same few words again and
+/// again. So each thread keeps the latest entries, one in each slot.
 #[inline(always)]
 pub fn lookup_hash(hash: u64) -> Entry {
+    const SLOTS: usize = 2048;
+    thread_local! {
+        static RECENT: [Cell<Option<(u32, Entry)>>; SLOTS] = const { [const { Cell::new(None) }; SLOTS] };
+    }
+    RECENT.with(|recent| {
+        let (slot, tag) = (&recent[hash as usize % SLOTS], (hash >> 32) as u32);
+        match slot.get() {
+            Some((known, entry)) if known == tag => entry,
+            _ => {
+                let entry = read(hash);
+                slot.set(Some((tag, entry)));
+                entry
+            }
+        }
+    })
+}
+
+#[inline(never)]
+fn read(hash: u64) -> Entry {
     let [
         given,
         surname,

@@ -27,7 +27,7 @@ use super::finding::{Finding, Standing};
 use crate::kind::Kind;
 
 /// Adds the names that lie `within` a text, in no order. The text outside is read as context.
-pub fn find(starts: &mut Starts, within: Range<usize>, out: &mut Vec<Finding>) {
+pub fn find(starts: Starts, within: Range<usize>, out: &mut Vec<Finding>) {
     let text = starts.text;
     let judge = |_, features: &_| model::odds(features);
     tagger::tag(starts, within.clone(), judge, |name| {

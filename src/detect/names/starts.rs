@@ -7,26 +7,42 @@ use crate::detect::lexicon::table::hash;
 use crate::detect::lexicon::{Role, lookup_hash};
 use crate::seek::{self, Block, Lanes, Sites, byte_at, byte_before};
 
-/// Where such words start in one text. It is asked about one stretch after another, in order.
+/// Where such words start in one text.
+#[derive(Clone, Copy)]
 pub struct Starts<'a> {
     pub text: &'a str,
-    sites: Sites<'a, fn(&Block<4>) -> u64>,
+    sites: Sites<'a>,
 }
 
 impl<'a> Starts<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Self { text, sites: Sites::new(text.as_bytes(), free) }
+    /// `sites` are those of the test [`Starts::free`].
+    pub fn new(text: &'a str, sites: Sites<'a>) -> Self {
+        Self { text, sites }
+    }
+
+    /// The letters that may start such a word, and every character beyond ASCII.
+    #[inline(always)]
+    pub fn free(block: &Block<4>) -> u64 {
+        let (small, capitals) = (block.bits(Lanes::small), block.bits(Lanes::capital));
+        let beyond_ascii = block.bits(Lanes::non_ascii);
+        let opens = block.bits(|lanes| lanes.any_of(b"\0\n\t(@'"))
+            | block.bits(Lanes::space)
+            | beyond_ascii;
+        let binds = block.bits(|lanes| lanes.between(b'#', b'%') | lanes.any_of(b"_\\"));
+        small & opens << 1
+            | capitals & !((small | capitals | block.bits(Lanes::digit) | binds) << 1)
+            | block.bits(|lanes| lanes.between(0xc2, 0xff))
     }
 
     /// Whether a stretch may have such a word, or has any character beyond ASCII.
     #[inline]
-    pub fn may_have_word(&mut self, within: Range<usize>) -> bool {
+    pub fn may_have_word(self, within: Range<usize>) -> bool {
         self.first(within).is_some()
     }
 
     /// The first that starts in a stretch, but for those that plainly say nothing of names.
     #[inline]
-    pub fn word(&mut self, mut within: Range<usize>) -> Option<Word> {
+    pub fn word(self, mut within: Range<usize>) -> Option<Word> {
         let (text, bytes) = (self.text, self.text.as_bytes());
         loop {
             let at = self.first(within.clone())?;
@@ -48,14 +64,15 @@ impl<'a> Starts<'a> {
     }
 
     #[inline]
-    fn first(&mut self, within: Range<usize>) -> Option<usize> {
+    fn first(self, within: Range<usize>) -> Option<usize> {
         let bytes = self.text.as_bytes();
         // A capital may follow straight on the value that the stretch comes after.
-        let first = match bytes[..within.end].get(within.start)? {
-            b'A'..=b'Z' if !b"\\$%#".contains(&byte_before(bytes, within.start)) => within.start,
-            _ => self.sites.next_from(within.start)?,
-        };
-        (first < within.end).then_some(first)
+        match bytes[..within.end].get(within.start)? {
+            b'A'..=b'Z' if !b"\\$%#".contains(&byte_before(bytes, within.start)) => {
+                Some(within.start)
+            }
+            _ => self.sites.first_in(within),
+        }
     }
 }
 
@@ -76,13 +93,4 @@ fn dull_word_end(bytes: &[u8], start: usize) -> Option<usize> {
             (entry.role == Role::None && !entry.is_name_in_any_case()).then_some(end)
         }
     }
-}
-
-fn free(block: &Block<4>) -> u64 {
-    let opens_small = block.bits(|lanes| lanes.any_of(b" \n\t(@'") | lanes.non_ascii());
-    let binds = block.bits(|lanes| word_part(lanes) | lanes.between(b'#', b'%') | lanes.is(b'\\'));
-    // The first bit is used only at the start of the text.
-    block.bits(Lanes::small) & (opens_small << 1 | 1)
-        | block.bits(Lanes::capital) & !(binds << 1)
-        | block.bits(|lanes| lanes.between(0xc2, 0xff))
 }

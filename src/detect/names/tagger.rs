@@ -29,12 +29,7 @@ pub trait Judge: FnMut(Range<usize>, &Features) -> f32 {}
 impl<F: FnMut(Range<usize>, &Features) -> f32> Judge for F {}
 
 /// Finds the names that lie `within` a text, in order. The text outside is read as context.
-pub fn tag(
-    starts: &mut Starts,
-    within: Range<usize>,
-    judge: impl Judge,
-    mut found: impl FnMut(Name),
-) {
+pub fn tag(starts: Starts, within: Range<usize>, judge: impl Judge, mut found: impl FnMut(Name)) {
     let text = starts.text;
     let mut tagger = Tagger { passage: Passage::new(text), within: within.clone(), judge };
     let mut at = within.start;

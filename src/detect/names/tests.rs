@@ -4,9 +4,14 @@ use proptest::prelude::*;
 
 use super::*;
 
+fn find_within(text: &str, within: Range<usize>, out: &mut Vec<Finding>) {
+    let survey = crate::seek::Survey::of(text.as_bytes(), |block| [Starts::free(block)]);
+    find(Starts::new(text, survey.sites(0)), within, out);
+}
+
 fn findings(text: &str) -> Vec<Finding> {
     let mut found = Vec::new();
-    find(&mut Starts::new(text), 0..text.len(), &mut found);
+    find_within(text, 0..text.len(), &mut found);
     found.sort_by_key(|name| name.range.start);
     found
 }
@@ -137,7 +142,7 @@ proptest! {
         let mut cuts = cuts.map(|cut| text.floor_char_boundary(cut.index(text.len() + 1)));
         cuts.sort_unstable();
         let mut found = Vec::new();
-        find(&mut Starts::new(&text), cuts[0]..cuts[1], &mut found);
+        find_within(&text, cuts[0]..cuts[1], &mut found);
         for name in found {
             prop_assert!(cuts[0] <= name.range.start && name.range.end <= cuts[1]);
             prop_assert!(!name.range.is_empty() && !text[name.range].contains([',', '"', '\n', '\t']));

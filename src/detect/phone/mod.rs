@@ -81,6 +81,9 @@ impl<'a> Search<'a> {
         {
             return None;
         }
+        if is_decimal(self.text.as_bytes(), first) {
+            return None;
+        }
         let longest = Number::read(&self.text.as_bytes()[..end], first)?;
         if longest.digits().len() < FEWEST_DIGITS {
             return None;
@@ -263,6 +266,18 @@ fn is_amid_numbers(bytes: &[u8], first: usize) -> bool {
     matches!(bytes[..first], [.., b'0'..=b'9', b' '])
         && matches!(group[size..], [b' ', b'0'..=b'9', ..])
         && (size == 1 || group[0] != b'0')
+}
+
+/// Whether some digits, a full stop and more digits are all of a number. Most long numbers are so.
+fn is_decimal(bytes: &[u8], first: usize) -> bool {
+    let lanes = Lanes::at(bytes, first);
+    let (digits, stops) = (lanes.digit().bits(), lanes.is(b'.').bits());
+    let length = (digits | stops).trailing_ones();
+    let inner_stops = stops & ((1 << length) - 1);
+    length < 16
+        && inner_stops.is_power_of_two()
+        && inner_stops << 1 & digits != 0
+        && !b" -/()".contains(&byte_at(bytes, first + length as usize))
 }
 
 /// Whether a number ends in a group as long as any, so that what follows is likely something else.

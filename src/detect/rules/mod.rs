@@ -51,10 +51,11 @@ impl Rules {
         Self { keywords, numeric, lettered, wants_phones, wants_any_number }
     }
 
-    /// Adds what the rules find in a text.
+    /// Adds what the rules find in a text, given its [`Rules::numbers`].
     pub fn find(
         &self,
         text: &str,
+        numbers: Sites,
         cursor: Cursor,
         regions: &[&'static Plan],
         out: &mut Vec<Finding>,
@@ -64,7 +65,7 @@ impl Rules {
         let signs = signs.filter(|&at| fields.settled_to(at).is_none());
         out.extend(signs.filter_map(|at| email::around(text, at)));
         self.find_by_keyword(text, cursor, out);
-        self.find_by_number(text, cursor, regions, out);
+        self.find_by_number(text, numbers, cursor, regions, out);
     }
 
     fn find_by_keyword(&self, text: &str, mut cursor: Cursor, out: &mut Vec<Finding>) {
@@ -105,13 +106,14 @@ impl Rules {
     fn find_by_number(
         &self,
         text: &str,
+        numbers: Sites,
         mut cursor: Cursor,
         regions: &[&'static Plan],
         out: &mut Vec<Finding>,
     ) {
         let bytes = text.as_bytes();
         let mut phones = phone::Search::new(text, regions);
-        let (mut from, mut numbers) = (0, Sites::new(bytes, |block| self.numbers(block)));
+        let mut from = 0;
         while let Some(first) = numbers.next_from(from) {
             if let Some(end) = cursor.settled_to(first) {
                 from = end;
@@ -143,18 +145,16 @@ impl Rules {
     /// The first digits of the numbers that may start a value. One that goes on from other digits
     /// cannot, nor can a short one that stands alone, as most do.
     #[inline(always)]
-    fn numbers(&self, block: &Block<4>) -> u64 {
+    pub fn numbers(&self, block: &Block<4>) -> u64 {
         let digits = block.bits(Lanes::digit);
-        if digits == 0 {
-            return 0;
-        }
         let joiners = block.bits(|lanes| lanes.between(b'-', b'.'));
         let firsts = digits & !(digits << 1) & !((digits << 1 & joiners) << 1);
-        if self.wants_any_number {
+        if self.wants_any_number || firsts == 0 {
             return firsts;
         }
-        let (letters, spaces) =
-            (block.bits(|l| l.letter() | l.non_ascii()), block.bits(Lanes::space));
+        let letters =
+            block.bits(Lanes::small) | block.bits(Lanes::capital) | block.bits(Lanes::non_ascii);
+        let spaces = block.bits(Lanes::space);
         let signs = joiners | block.bits(|lanes| lanes.any_of(b"/()"));
         let commas = block.bits(|lanes| lanes.is(b','));
         let is_more = digits | letters | signs;

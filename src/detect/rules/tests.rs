@@ -23,12 +23,9 @@ fn each_rule_finds_its_examples_and_leaves_its_counter_examples() {
         let rules = Rules::new(&[rule.kind]);
         for example in &cases[..rule.examples.len()] {
             let mut found = Vec::new();
-            rules.find(
-                &example.replace(['«', '»'], ""),
-                Cursor::new(&[], &|_| false),
-                &[],
-                &mut found,
-            );
+            let text = example.replace(['«', '»'], "");
+            let marks = crate::detect::marks::Marks::all(&text, &rules);
+            rules.find(&text, marks.numbers(), Cursor::new(&[], &|_| false), &[], &mut found);
             if found.iter().all(|found| found.rule != rule.id) {
                 wrong.push(format!("{} does not fire on {example:?}", rule.id));
             }

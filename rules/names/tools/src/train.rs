@@ -9,6 +9,7 @@ use crate::detect::names::features::{Features, ROWS};
 use crate::detect::names::model::{MAGIC, WIDTH};
 use crate::detect::names::starts::Starts;
 use crate::detect::names::tagger::tag;
+use crate::seek::Survey;
 
 /// Trains on lines of `[text, [[start, end], …]]`, the names in byte offsets. Seeded.
 pub fn train(lines: &str) -> Result<Vec<u8>> {
@@ -23,7 +24,8 @@ pub fn train(lines: &str) -> Result<Vec<u8>> {
             // find a name from its other words too.
             if is_name && random.f32() > 0.25 { 10.0 } else { -10.0 }
         };
-        tag(&mut Starts::new(&text), 0..text.len(), judge, |_| {});
+        let survey = Survey::of(text.as_bytes(), |block| [Starts::free(block)]);
+        tag(Starts::new(&text, survey.sites(0)), 0..text.len(), judge, |_| {});
     }
     let names = examples.iter().filter(|(_, is_name)| *is_name).count();
     eprintln!("{} words asked about, {names} of them in names", examples.len());
