@@ -41,6 +41,10 @@ impl Pass<'_> {
     ) -> Result<(), Fault> {
         // Without the vault, nothing would carry a value from one piece to another.
         let is_cut = json.text().len() > pieces::WHOLE && hiding == Hiding::Tokenize;
+        let frames = match is_cut {
+            true => pieces::of_json(json.text()),
+            false => vec![Frame::whole(json.text())],
+        };
         let mut reading = Reading {
             pass: self,
             json,
@@ -52,11 +56,11 @@ impl Pass<'_> {
             learned: None,
             key: RandomState::new(),
         };
-        reading.read()?;
+        reading.read(&frames)?;
         if is_cut {
             (reading.learned, reading.next) = (reading.version()?, 0);
             if reading.outcomes.iter().any(|outcome| outcome.version != reading.learned) {
-                reading.read()?;
+                reading.read(&frames)?;
             }
         }
         let mut encoded: BTreeMap<usize, Edits> = BTreeMap::new();
@@ -98,16 +102,14 @@ struct Reading<'a, 'engine> {
 type Findings = Vec<(usize, Finding)>;
 
 impl<'a> Reading<'a, '_> {
-    fn read(&mut self) -> Result<(), Fault> {
-        let text = self.json.text();
-        let frames = if self.is_cut { pieces::of_json(text) } else { vec![Frame::whole(text)] };
+    fn read(&mut self, frames: &[Frame]) -> Result<(), Fault> {
         for frame in frames {
             let (long, short): (Vec<_>, Vec<_>) = self.parts(&frame.range).partition(|part| {
                 self.is_cut && part.inner.len() > pieces::WHOLE && part.setting == Setting::Text
             });
             long.iter().try_for_each(|part| self.read_long(part))?;
             if !short.is_empty() {
-                self.read_short(&frame, &short, &long)?;
+                self.read_short(frame, &short, &long)?;
             }
         }
         Ok(())

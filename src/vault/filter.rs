@@ -36,7 +36,10 @@ impl Filter {
     pub fn may_hold(&self, print: u64) -> bool {
         let start = self.start(print);
         let words = self.bytes[start..start + BLOCK].as_chunks().0;
-        words.iter().zip(bits(print)).all(|(word, bit)| u32::from_le_bytes(*word) & bit != 0)
+        // With no branch on the words, the probes of several filters wait for memory side by side.
+        let lacking =
+            words.iter().zip(bits(print)).map(|(word, bit)| bit & !u32::from_le_bytes(*word));
+        lacking.fold(0, |all, bit| all | bit) == 0
     }
 
     fn start(&self, print: u64) -> usize {

@@ -134,9 +134,11 @@ impl<'a> Signs<'a> {
 
     /// A string ends with its line at the latest.
     fn skip_string(&mut self, quote: u8) {
-        while let Some(&byte) = self.bytes.get(self.at) {
-            self.at += 1 + usize::from(byte == b'\\');
-            if byte == quote || byte == b'\n' {
+        while let Some(rest) = self.bytes.get(self.at..) {
+            let length = memchr::memchr3(quote, b'\\', b'\n', rest).unwrap_or(rest.len());
+            let is_escape = rest.get(length) == Some(&b'\\');
+            self.at += length + 1 + usize::from(is_escape);
+            if !is_escape {
                 return;
             }
         }

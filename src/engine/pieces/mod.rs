@@ -90,6 +90,6 @@ const PIECE: usize = if cfg!(test) { 16 << 10 } else { 512 << 10 };
 /// How much is read of what comes just before a piece, and of each header.
 const CONTEXT: usize = 4 << 10;
 /// How far a piece is read on: beyond the longest private key.
-const MARGIN: usize = 16 << 10;
+const MARGIN: usize = if cfg!(test) { 4 << 10 } else { 16 << 10 };
 /// The longest item that is read for context.
 const WIDEST: usize = 256 << 10;
