@@ -161,7 +161,9 @@ SHAPES: dict[str, Callable[[int], dict[str, Any]]] = {
     "line": lambda size: as_text(compact(records(size * 9_400))),
     "repr": lambda size: as_text(repr(records(size * 10_000))),
     "structured": lambda size: as_data(records(size * 10_800)),
-    "numbers": lambda size: as_data([[n % 997, n % 89, n / 8] for n in range(size * 56_000)]),
+    "numbers": lambda size: as_data(
+        [[n % 997, n % 89, n % 7993 / 8] for n in range(size * 63_000)]
+    ),
     "both": lambda size: as_data(rows := records(size * 5_000), compact(rows)),
     "blocks": lambda size: as_data(rows := records(size * 4_400), *map(compact, rows)),
 }
