@@ -22,6 +22,8 @@ use crate::kind::Kind;
 #[derive(Debug)]
 pub struct Detector {
     kinds: Vec<Kind>,
+    /// The other built-in kinds.
+    unwanted: Vec<Kind>,
     rules: OnceLock<Rules>,
     labels: Labels,
     pub(super) regions: Vec<&'static Plan>,
@@ -61,6 +63,10 @@ impl Detector {
         };
         Ok(Self {
             kinds: settings.kinds.clone(),
+            unwanted: Kind::BUILT_IN
+                .into_iter()
+                .filter(|kind| !settings.kinds.contains(kind))
+                .collect(),
             rules: OnceLock::new(),
             labels: Labels::new(fields),
             patterns: patterns.collect::<Result<_, _>>()?,
@@ -166,7 +172,7 @@ impl Detector {
 
     /// Whether values of a kind are to be reported.
     fn wants(&self, kind: Kind) -> bool {
-        self.looks_for(kind) || !Kind::BUILT_IN.contains(&kind)
+        !self.unwanted.contains(&kind)
     }
 
     /// Scans the texts of one message: first for new values, then for those and the known ones.

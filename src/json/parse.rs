@@ -2,7 +2,7 @@
 
 use super::string::short_escape;
 use super::{Error, Span};
-use crate::seek;
+use crate::seek::{self, Lanes};
 
 /// Checks the text, and gives the spans of its long values in order.
 pub fn long_values(text: &[u8], depth: usize) -> Result<Vec<Span>, Error> {
@@ -114,16 +114,19 @@ impl Parser<'_> {
     }
 }
 
-fn string_end(text: &[u8], mut at: usize) -> Option<usize> {
+fn string_end(text: &[u8], start: usize) -> Option<usize> {
+    let mut signs =
+        seek::Each::new(text, start, |lanes: Lanes| lanes.any_of(b"\"\\") | lanes.between(0, 0x1f));
+    let mut from = start;
     loop {
-        at = seek::find(text, at, |lanes| lanes.any_of(b"\"\\") | lanes.between(0, 0x1f));
-        at += match text[at..] {
+        let at = signs.next_from(from)?;
+        from = match text[at..] {
             [b'"', ..] => return Some(at + 1),
-            [b'\\', letter, ..] if short_escape(letter).is_some() => 2,
+            [b'\\', letter, ..] if short_escape(letter).is_some() => at + 2,
             [b'\\', b'u', ref digits @ ..]
                 if digits.get(..4)?.iter().all(u8::is_ascii_hexdigit) =>
             {
-                6
+                at + 6
             }
             _ => return None,
         };

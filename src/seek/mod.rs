@@ -63,6 +63,39 @@ pub fn skip_back(bytes: &[u8], within: Range<usize>, class: impl Class) -> usize
     }
 }
 
+/// Like [`find`] again and again, for a class that has several bytes in most blocks.
+pub struct Each<'a, C> {
+    bytes: &'a [u8],
+    class: C,
+    /// Where the block starts that `bits` stands for.
+    start: usize,
+    bits: u64,
+}
+
+impl<'a, C: Class> Each<'a, C> {
+    #[inline(always)]
+    pub fn new(bytes: &'a [u8], start: usize, class: C) -> Self {
+        Self { bytes, class, start, bits: Block::<4>::at(bytes, start).bits(class) }
+    }
+
+    /// `from` must not go down from one call to the next.
+    #[inline(always)]
+    pub fn next_from(&mut self, mut from: usize) -> Option<usize> {
+        loop {
+            let bits = self.bits.unbounded_shr((from - self.start).min(64) as u32);
+            if bits != 0 {
+                return Some(from + bits.trailing_zeros() as usize)
+                    .filter(|&at| at < self.bytes.len());
+            }
+            from = from.max(self.start + 64);
+            if from >= self.bytes.len() {
+                return None;
+            }
+            *self = Self::new(self.bytes, from, self.class);
+        }
+    }
+}
+
 /// The end of the run of accepted bytes that starts at `from`.
 #[inline]
 pub fn run_end(bytes: &[u8], from: usize, accept: impl Fn(u8) -> bool) -> usize {
@@ -109,6 +142,10 @@ mod tests {
             let (class, accept) = (|lanes: Lanes| lanes.between(low, high), |byte| (low..=high).contains(&byte));
             prop_assert_eq!(skip(&bytes, from, class), run_end(&bytes, from, accept));
             prop_assert_eq!(find_within(&bytes, from..to, class), run_end(&bytes[..to], from, |byte| !accept(byte)));
+            let mut each = Each::new(&bytes, from, class);
+            for from in (from..bytes.len() + 2).step_by(usize::from(width) + 1) {
+                prop_assert_eq!(each.next_from(from), (from..bytes.len()).find(|&at| accept(bytes[at])));
+            }
             prop_assert_eq!(skip_back(&bytes, from..to, class), run_start(&bytes, to, accept).max(from));
         }
     }
