@@ -48,7 +48,13 @@ impl Echo {
         match kind {
             Kind::EMAIL => {
                 let sign = seek::find_within(text.as_bytes(), within.clone(), |l| l.is(b'@'));
-                openings_of(text, within.start..sign, &mut add)
+                // `user104417` is told by its letters, and its number is often the id beside it.
+                let is_lettered = hump_end(text.as_bytes(), within.start) >= within.start + 4;
+                openings_of(text, within.start..sign, &mut |opening| {
+                    if !is_lettered || opening & NUMBER != NUMBER {
+                        add(opening);
+                    }
+                })
             }
             Kind::BIRTH_DATE => each_opening(text, within.clone(), |_, opening| add(opening)),
             _ => openings_of(text, within.clone(), &mut add),
@@ -321,6 +327,8 @@ mod tests {
             (Kind::NAME, "Xu Qiao"),
             (Kind::NAME, "欧阳静怡"),
             (Kind::EMAIL, "t.vq77@northmail.org"),
+            (Kind::EMAIL, "guest204417@northmail.org"),
+            (Kind::EMAIL, "q8830412@northmail.org"),
             (Kind::PHONE, "+1 415-555-0132x12"),
             (Kind::CARD, "4111 1111 1111 1111"),
             (Kind::BIRTH_DATE, "1984-03-02"),
@@ -335,6 +343,8 @@ mod tests {
             "xuqiao",
             "请转告欧阳静怡。",
             "['t.vq77']",
+            "/home/GUEST204417",
+            "as q8830412",
             "at 4155550132",
             "at 555 0132",
             "4111111111111111",
