@@ -1,8 +1,11 @@
 //! What the targets share: an engine with an empty vault, and the promises that hold of any text.
 
+mod parsers;
+
 use std::cell::RefCell;
 use std::sync::Arc;
 
+pub use parsers::structure;
 use standin::fuzzing::{Context, Engine, Layers, Location, Log, Source, Store, Vault, open_log};
 
 /// An address to plant. No mutation will hit on it by chance.

@@ -34,8 +34,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let engine = engine();
     redact(&engine, &format!("email: {EMAIL}"));
     let redacted = redact(&engine, &format!("{before} {disguise} {after}"));
-    let middle = &disguise[disguise.len() / 4..disguise.len() * 3 / 4];
-    assert!(!redacted.contains(middle) || text.contains(middle), "{redacted:?}");
+    let third = disguise.len() / 3;
+    for part in (0..=disguise.len() - third).map(|at| &disguise[at..at + third]) {
+        assert!(!redacted.contains(part) || text.contains(part), "{redacted:?}");
+    }
 });
 
 /// Each character of a view leads back to a stretch of the raw text, in order.

@@ -21,10 +21,19 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     let root = document.root();
     assert_eq!(rebuild(root), expected);
-    if let Some(id) = envelope.id.and_then(|id| serde_json::from_str::<serde_json::Value>(&id).ok())
+    if let Some(id) =
+        envelope.id.as_ref().and_then(|id| serde_json::from_str::<serde_json::Value>(id).ok())
     {
         let mut ids = root.members().filter(|(key, _)| key.as_str().unwrap() == "id");
         assert!(ids.any(|(_, value)| rebuild(value) == id), "a wrong id in {text:?}");
+    }
+
+    let has_key = |name: &str| root.members().any(|(key, _)| key.raw() == format!("\"{name}\""));
+    if root.shape() == Shape::Object {
+        assert_eq!(envelope.has_method, has_key("method"), "{text:?}");
+        let is_short_id =
+            |(key, id): (Value, Value)| key.raw() == "\"id\"" && id.raw().parse::<i64>().is_ok();
+        assert!(envelope.id.is_some() || !root.members().any(is_short_id), "no id in {text:?}");
     }
 
     let mut edits = Edits::default();

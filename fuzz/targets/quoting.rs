@@ -2,12 +2,8 @@
 //! harmless word. Programs are parsed, and never run.
 #![no_main]
 
-use std::cell::RefCell;
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Command, Stdio};
-
-use serde_json::Value;
 use standin::fuzzing::{Language, Slot, Target, fill, is_own};
+use standin_fuzz::structure;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // A language, a value, `^`, and a text in which each `~` is a placeholder.
@@ -43,7 +39,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (Ok(harmless), Ok(hostile)) = (filled(target, "Qzq"), filled(target, value)) else {
         return;
     };
-    if let Some(expected) = structure(language, &harmless) {
+    if is_comparable(language, template)
+        && let Some(expected) = structure(language, &harmless)
+    {
         assert_eq!(
             structure(language, &hostile),
             Some(expected),
@@ -52,60 +50,16 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
 });
 
-/// What a parser makes of the text, without the contents of its literals.
-fn structure(language: Language, text: &str) -> Option<String> {
-    thread_local! {
-        static PYTHON: RefCell<Child> = start("python3", &["-W", "ignore", "-c", PYTHON_PARSER]);
-        static NODE: RefCell<Child> = start("node", &["-e", NODE_PARSER]);
-        static SQLITE: rusqlite::Connection = rusqlite::Connection::open_in_memory().unwrap();
-    }
+fn is_comparable(language: Language, template: &str) -> bool {
     match language {
-        Language::Python => PYTHON.with_borrow_mut(|parser| ask(parser, text)),
-        Language::JavaScript => NODE.with_borrow_mut(|parser| ask(parser, text)),
-        Language::Shell => {
-            let status =
-                Command::new("bash").args(["-nc", "--", text]).stderr(Stdio::null()).status();
-            status.unwrap().success().then(String::new)
-        }
-        Language::StandardSql => SQLITE.with(|database| {
-            let statement = database.prepare(&format!("SELECT {text}")).ok()?;
-            Some(format!("{} {}", statement.column_count(), statement.parameter_count()))
-        }),
-        Language::Json => serde_json::from_str(text).ok().map(|value| outline(&value)),
         // A value may make two keys equal, which TOML forbids.
-        Language::Toml if text.matches('=').count() == 1 || !text.contains("Qzq") => {
-            Some(outline(&serde_json::to_value(text.parse::<toml::Table>().ok()?).ok()?))
-        }
-        _ => None,
+        Language::Toml => template.matches('=').count() == 1,
+        // Readers differ on the separator, and on a quote after a space.
+        Language::Csv => !template.contains([';', '\t', '|']) && !template.contains(" \""),
+        // HTML and XML end a declaration in different places.
+        Language::Html => !template.replace("<!--", "").contains("<!") && !template.contains("<?"),
+        _ => true,
     }
-}
-
-fn outline(value: &Value) -> String {
-    match value {
-        Value::Array(items) => format!("[{}]", items.iter().map(outline).collect::<String>()),
-        Value::Object(members) => {
-            format!("{{{}}}", members.values().map(outline).max().unwrap_or_default())
-        }
-        _ => ".".to_owned(),
-    }
-}
-
-fn start(program: &str, arguments: &[&str]) -> RefCell<Child> {
-    let mut command = Command::new(program);
-    RefCell::new(
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap(),
-    )
-}
-
-fn ask(parser: &mut Child, text: &str) -> Option<String> {
-    let question = format!(
-        "{}\n",
-        Value::from(text).to_string().replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
-    );
-    parser.stdin.as_mut().unwrap().write_all(question.as_bytes()).unwrap();
-    let mut answer = String::new();
-    BufReader::new(parser.stdout.as_mut().unwrap()).read_line(&mut answer).unwrap();
-    serde_json::from_str(&answer).unwrap()
 }
 
 const PLACEHOLDER: &str = "[NAME_1]";
@@ -126,23 +80,3 @@ const LANGUAGES: [Language; 14] = [
     Language::Html,
     Language::Other,
 ];
-
-const PYTHON_PARSER: &str = "
-import ast, json, sys
-literal = (ast.Constant, ast.JoinedStr, ast.FormattedValue)
-for line in sys.stdin.buffer:
-    try:
-        nodes = ast.walk(ast.parse(json.loads(line)))
-        answer = ' '.join(sorted(type(node).__name__ for node in nodes if not isinstance(node, literal)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        answer = None
-    print(json.dumps(answer), flush=True)
-";
-
-const NODE_PARSER: &str = "
-require('readline').createInterface({ input: process.stdin }).on('line', (line) => {
-  let answer = '';
-  try { new (require('vm').Script)(JSON.parse(line)); } catch { answer = null; }
-  console.log(JSON.stringify(answer));
-});
-";

@@ -44,10 +44,15 @@ fn check_csv(rows: &[[&str; 5]], separator: u8) {
     let redacted = redact(&engine(), &text);
     let mut reader = csv::ReaderBuilder::new();
     let reader = reader.delimiter(separator).has_headers(false).flexible(true);
-    let widths: Vec<_> =
-        reader.from_reader(redacted.as_bytes()).records().map(|row| row.unwrap().len()).collect();
+    let after: Vec<_> =
+        reader.from_reader(redacted.as_bytes()).records().map(Result::unwrap).collect();
+    let widths: Vec<_> = after.iter().map(csv::StringRecord::len).collect();
     assert_eq!(widths, [5, 5, 5], "{text:?} became {redacted:?}");
-    assert!(!redacted.contains(&format!("{EMAIL}\n2")), "{redacted:?}");
+    for (before, after) in rows.iter().flatten().zip(after.iter().flatten()) {
+        // Every placeholder has an underscore.
+        assert!(*before == after || after.contains('_'), "{text:?} became {redacted:?}");
+    }
+    assert!(after[1][4].starts_with('[') && after[1][4].ends_with(']'), "{redacted:?}");
 }
 
 fn size(value: &Value) -> usize {
