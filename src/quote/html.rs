@@ -20,7 +20,7 @@ pub fn scan(text: &[u8]) -> Scan<Place> {
             rest if rest.starts_with(b"<![cdata[") => enclosed(open, "]]>"),
             rest @ [_, b'a'..=b'z' | b'/' | b'?' | b'!', ..] => {
                 let body = tag(text, open, &mut scan);
-                if !rest.starts_with(b"<script") {
+                if !(rest.starts_with(b"<script") && rest.get(7).is_none_or(|&it| ends_name(it))) {
                     at = body;
                     continue;
                 }
@@ -91,20 +91,51 @@ impl place::Place for Place {
 
 /// Reads a tag, and returns the offset after it.
 fn tag(text: &[u8], mut at: usize, scan: &mut Scan<Place>) -> usize {
+    let is_declaration = matches!(text[at + 1], b'!' | b'?');
+    let mut from = skip(text, at + 2, |byte| !ends_name(byte));
     loop {
-        let next = skip(text, at, |byte| !b"\"'>".contains(&byte));
+        let next = match is_declaration {
+            true => skip(text, at, |byte| !b"\"'>".contains(&byte)),
+            false => quoted_value_or_end(text, from),
+        };
         scan.claim(text, at..next, Place::Tag);
         let Some(&quote @ (b'"' | b'\'')) = text.get(next) else {
             return (next + 1).min(text.len());
         };
         let end = skip(text, next + 1, |byte| byte != quote);
         scan.claim(text, next + 1..end, Place::Attribute(quote));
-        let name = text[at..next].rsplit(u8::is_ascii_whitespace).next().unwrap_or_default();
+        let mut words = text[at..next].rsplit(|&byte| ends_name(byte) || byte == b'=');
+        let name = words.find(|word| !word.is_empty()).unwrap_or_default();
         let is_handler = name.get(..2).is_some_and(|start| start.eq_ignore_ascii_case(b"on"));
         let script = is_handler.then_some(Target::File(Language::JavaScript));
         scan.nest(Decoded::verbatim(text, next + 1..end), script);
         at = (end + 1).min(text.len());
+        from = at;
     }
+}
+
+/// The offset of the quote that opens an attribute's value, or else of the tag's end. To a browser,
+/// a quote in a name or in an unquoted value is a letter like any other.
+fn quoted_value_or_end(text: &[u8], mut at: usize) -> usize {
+    let blanks = |at| skip(text, at, |byte| byte.is_ascii_whitespace());
+    loop {
+        at = skip(text, at, |byte| byte.is_ascii_whitespace() || byte == b'/');
+        if matches!(text.get(at), None | Some(b'>')) {
+            return at;
+        }
+        at = blanks(skip(text, at + 1, |byte| !ends_name(byte) && byte != b'='));
+        if text.get(at) == Some(&b'=') {
+            at = blanks(at + 1);
+            if matches!(text.get(at), Some(b'"' | b'\'')) {
+                return at;
+            }
+            at = skip(text, at, |byte| !byte.is_ascii_whitespace() && byte != b'>');
+        }
+    }
+}
+
+fn ends_name(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || byte == b'/' || byte == b'>'
 }
 
 /// Whether `raw` is `value` with references such as `&eacute;` for some of its characters.

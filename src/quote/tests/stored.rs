@@ -113,6 +113,11 @@ fn a_stored_value_does_not_run_later() {
     check_refused(file("a.py"), "run()", "inside quotes", &["x = §"]);
     check_refused(file("a.csv"), "=HYPERLINK(A1)", "formula", &["a,b\n§,1"]);
     check_refused(file("a.html"), "</script><script>run()", "", &["<script>f('§')</script>"]);
+    let unquoted = ["<a b\"§\">", "<a b=c='§'>", "<a='§'>", "<a b='c'='§'>"];
+    check_refused(file("a.html"), "x onclick=run()", "", &unquoted);
+    let quoted = ["<a b'c d = \"§\">", "<scripted><a b=\"§\">"];
+    check(file("a.html"), "\" onclick=run()", "&quot; onclick=run()", &quoted);
+    check(file("a.html"), "');run('", r"\');run(\'", &["<a onclick = \"f('§')\">"]);
     check(file("a.sh"), "a; run", "'a; run'", &["X=§"]);
     check(file("a.jsx"), "\" onClick={run}", "&quot; onClick={run}", &["x = <a title=\"§\" />"]);
 }
