@@ -13,7 +13,8 @@ pub enum Charset {
 }
 
 impl Charset {
-    /// The charset of a text that starts with `head`. `None` for a known binary format.
+    /// The charset of a text that starts with `head`. `None` for a known binary format, and for
+    /// UTF-32, which would pass for UTF-16 with a NUL after each letter.
     pub fn of(head: &[u8]) -> Option<Self> {
         let pairs = head[..head.len().min(512)].as_chunks::<2>().0;
         // Without a byte order mark, UTF-16 shows in the zero half of each Latin letter.
@@ -23,6 +24,7 @@ impl Charset {
         };
         match head {
             _ if is_binary_format(head) => None,
+            [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => None,
             [0xff, 0xfe, ..] => Some(Self::Utf16Le),
             [0xfe, 0xff, ..] => Some(Self::Utf16Be),
             _ if is_zero(1) => Some(Self::Utf16Le),
@@ -47,16 +49,16 @@ impl Charset {
         }
     }
 
-    /// The length of the whole lines at the start of `bytes`.
+    /// The length of the whole lines at the start of `bytes`, which may end in LF, CRLF or CR.
     pub fn whole_lines(self, bytes: &[u8]) -> Option<usize> {
-        let wide = |newline: [u8; 2]| {
-            bytes.as_chunks().0.iter().rposition(|pair| *pair == newline).map(|at| 2 * at + 2)
+        let (feed, carriage): (&[u8], &[u8]) = match self {
+            Self::Narrow => (b"\n", b"\r"),
+            Self::Utf16Le => (b"\n\0", b"\r\0"),
+            Self::Utf16Be => (b"\0\n", b"\0\r"),
         };
-        match self {
-            Self::Narrow => memchr::memrchr(b'\n', bytes).map(|at| at + 1),
-            Self::Utf16Le => wide([b'\n', 0]),
-            Self::Utf16Be => wide([0, b'\n']),
-        }
+        // A CR at the very end may be half of a CRLF.
+        let mut units = bytes.strip_suffix(carriage).unwrap_or(bytes).chunks_exact(feed.len());
+        units.rposition(|unit| unit == feed || unit == carriage).map(|at| (at + 1) * feed.len())
     }
 }
 
@@ -101,5 +103,14 @@ mod tests {
         }
         assert_eq!(Charset::Narrow.decode(b"Zo\xe9 O\x92Neil, Zo\xc3\xa9"), "Zoé O’Neil, Zoé");
         assert_eq!(Charset::of(b"PK\x03\x04\x14\0"), None);
+        assert_eq!(Charset::of(b"\xff\xfe\0\0a\0\0\0"), None);
+    }
+
+    #[test]
+    fn a_line_may_end_in_cr_but_a_crlf_is_never_split() {
+        assert_eq!(Charset::Narrow.whole_lines(b"a\rb\rc"), Some(4));
+        assert_eq!(Charset::Narrow.whole_lines(b"a\r\nb\r"), Some(3));
+        assert_eq!(Charset::Utf16Le.whole_lines(b"a\0\r\0b\0\r\0"), Some(4));
+        assert_eq!(Charset::Narrow.whole_lines(b"a\r"), None);
     }
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::input::Input;
 use super::scope::EngineOptions;
 
-/// Print a text as the model would read it
+/// Print a text as the model would read it, in UTF-8
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  standin redact customers.csv\n  psql -c 'TABLE leads' | standin redact"
@@ -21,11 +21,11 @@ pub struct Redact {
     options: EngineOptions,
 }
 
-/// Print a text with its real values, to read the model's answer. The audit log records it
+/// Print a text with its real values, in UTF-8, to read the model's answer. The audit log records it
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  echo 'Write to [EMAIL_1]' | standin restore")]
 pub struct Restore {
-    /// A text file [default: standard input]
+    /// A text file in UTF-8, UTF-16 or Windows-1252 [default: standard input]
     file: Option<PathBuf>,
     /// Leave a placeholder that does not restore as it is, and go on
     #[arg(long)]

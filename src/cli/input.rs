@@ -47,10 +47,14 @@ impl Input {
             let read = self.reader.by_ref().take(PIECE).read_to_end(&mut self.unread);
             let is_last =
                 (read.with_context(|| format!("cannot read {}", self.name))? as u64) < PIECE;
+            if is_last {
+                // This clears the progress bar, and spares a terminal a second Ctrl-D.
+                self.reader = Box::new(io::empty());
+            }
             self.charset = self.charset.or_else(|| Charset::of(&self.unread));
             let Some(charset) = self.charset else {
                 bail!(
-                    "{} is not text but an image, an archive or an office document: save it as CSV or plain text",
+                    "{} is an image, an archive, an office document or UTF-32: save it as CSV or plain text, in UTF-8",
                     self.name
                 );
             };
@@ -113,20 +117,17 @@ mod tests {
 
     #[test]
     fn every_piece_is_whole_lines_under_the_header() {
-        let text = "id,full_name\n".to_owned() + &"1,Zoé Vandenquist\n".repeat(500_000) + "2,last";
-        let ((_file, mut input), mut pieces) = (input(&text, usize::MAX), Vec::new());
-        while let Some(piece) = input.next_piece().unwrap() {
-            assert!(piece.text.starts_with("id,full_name\n"));
-            assert!(
-                piece
-                    .text
-                    .lines()
-                    .skip(1)
-                    .all(|line| line == "1,Zoé Vandenquist" || line == "2,last")
-            );
-            pieces.push(piece.text[piece.start..].to_owned());
+        for end in ["\n", "\r\n", "\r"] {
+            let (header, row) = (format!("id,full_name{end}"), format!("1,Zoé Vandenquist{end}"));
+            let text = header.clone() + &row.repeat(500_000) + "2,last";
+            let ((_file, mut input), mut pieces) = (input(&text, 5 << 20), Vec::new());
+            while let Some(piece) = input.next_piece().unwrap() {
+                let mut rows = piece.text.strip_prefix(&header).unwrap().split_inclusive(end);
+                assert!(rows.all(|line| line == row || line == "2,last"));
+                pieces.push(piece.text[piece.start..].to_owned());
+            }
+            assert!(pieces.len() == 3 && pieces.concat() == text);
         }
-        assert!(pieces.len() == 3 && pieces.concat() == text);
     }
 
     #[test]
