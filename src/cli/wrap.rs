@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
@@ -45,7 +45,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         } else {
             let (program, rest) =
                 arguments.command.split_first().context("no command was given")?;
-            let mut command = Command::new(program);
+            let mut command = child::command(program);
             command.args(rest);
             child::spawn(command, limit)
                 .with_context(|| format!("cannot start {}", program.display()))?

@@ -1,5 +1,6 @@
 //! A server that runs as a child process and speaks over its standard streams.
 
+use std::ffi::OsStr;
 use std::io;
 use std::process::Stdio;
 use std::time::Duration;
@@ -12,11 +13,22 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::lines::{self, Line, Lines};
 use super::{Event, Exit, Link};
 
+/// A command for `program`. Windows itself looks only for `npx.exe`, and npm installs `npx.cmd`.
+pub fn command(program: impl AsRef<OsStr>) -> std::process::Command {
+    let found = cfg!(windows).then(|| which::which(&program).ok()).flatten();
+    std::process::Command::new(found.as_ref().map_or(program.as_ref(), AsRef::as_ref))
+}
+
 /// Starts `command`, without any `STANDIN_` variable. Messages over `limit` bytes are not kept.
 pub fn spawn(mut command: std::process::Command, limit: usize) -> io::Result<Link> {
     let set = command.get_envs().map(|(name, _)| name.to_owned());
     let names: Vec<_> = std::env::vars_os().map(|(name, _)| name).chain(set).collect();
-    for name in names.iter().filter(|name| name.as_encoded_bytes().starts_with(b"STANDIN_")) {
+    // Windows ignores the case of a variable's name.
+    let is_own = |name: &OsStr| match cfg!(windows) {
+        true => name.to_ascii_uppercase().as_encoded_bytes().starts_with(b"STANDIN_"),
+        false => name.as_encoded_bytes().starts_with(b"STANDIN_"),
+    };
+    for name in names.iter().filter(|name| is_own(name)) {
         command.env_remove(name);
     }
     let mut command = Command::from(command);

@@ -6,7 +6,6 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{fmt, fs, io};
 
 use jsonc_parser::ast::{Object, Value};
@@ -92,7 +91,7 @@ impl Server {
     pub fn connect(&self, limit: usize) -> io::Result<Link> {
         match self {
             Self::Command { program, arguments, environment, folder } => {
-                let mut command = Command::new(program);
+                let mut command = child::command(program);
                 command.args(arguments).envs(environment);
                 if let Some(folder) = folder {
                     command.current_dir(folder);
