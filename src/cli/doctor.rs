@@ -116,8 +116,10 @@ fn servers(file: Option<PathBuf>, report: &mut Report) -> Result<Vec<String>> {
             report.line(Level::Failure, "file", error)?;
         }
         for server in servers.into_iter().flatten() {
-            let program = server.words.first().map(Path::new);
-            let is_gone = program.is_some_and(|program| program.is_absolute() && !program.exists());
+            let is_gone = server.words.first().is_some_and(|program| {
+                (program == "standin" || Path::new(program).is_absolute())
+                    && which::which(program).is_err()
+            });
             let mut options = server.words.iter().take_while(|word| *word != "--");
             let (level, finding) = match server.state {
                 State::Open => (Level::Warning, "not wrapped; run `standin install`".to_owned()),
@@ -207,8 +209,7 @@ const NOT_COVERED: &str = "
 Not covered: the agent's own tools (its file reader, shell, search and browser) and what you type.
 They never pass through standin.";
 
-const MOVED: &str =
-    "wrapped, but that standin is gone; run `standin uninstall`, then `standin install`";
+const MOVED: &str = "wrapped, but that standin is gone or not on PATH; run `standin uninstall`, then `standin install`";
 
 const EXAMPLES: &str = "\
 It exits with 1 if a check fails. A server that is not wrapped is a warning.

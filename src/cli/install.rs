@@ -57,9 +57,10 @@ pub fn title(path: &Path) -> String {
     format!("{}{}", path.display(), client.unwrap_or_default())
 }
 
-/// A server's name, with nothing in it that a terminal would act on.
+/// A server's name and any project that it is listed under, with nothing in it that a terminal would act on.
 pub fn name(server: &Server) -> String {
-    printable(&server.name)
+    let project = server.listed_under().map(|project| format!(" (in {project})"));
+    printable(&(server.name.clone() + &project.unwrap_or_default()))
 }
 
 #[derive(clap::Args)]
@@ -226,8 +227,10 @@ fn ask(verb: &str, changes: &mut Vec<(PathBuf, Server)>) -> Result<bool> {
         writeln!(io::stdout())?;
         bail!("there was no answer, so nothing was changed; in a script, pass --yes");
     }
+    let is_name = changes.iter().any(|(_, server)| server.name == answer.trim());
     match answer.trim().to_lowercase().as_str() {
-        "y" | "yes" | "a" | "all" => return Ok(true),
+        "y" | "yes" => return Ok(true),
+        "a" | "all" if !is_name => return Ok(true),
         "" | "n" | "no" => return Ok(false),
         _ => {}
     }
@@ -264,9 +267,7 @@ fn printable(text: &str) -> String {
 
 /// Whether the word `standin` starts this very program.
 fn is_on_path(program: &Path) -> bool {
-    let name = format!("standin{}", std::env::consts::EXE_SUFFIX);
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    let first = std::env::split_paths(&folders).find_map(|it| it.join(&name).canonicalize().ok());
+    let first = which::which("standin").ok().and_then(|first| first.canonicalize().ok());
     first.is_some() && first == program.canonicalize().ok()
 }
 

@@ -118,7 +118,7 @@ fn say(message: impl std::fmt::Display) {
 
 /// Whether what is written to `stream` may have colours.
 fn is_coloured(stream: &impl io::IsTerminal) -> bool {
-    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none()
+    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
 /// A number with its noun: `1 value`, `1,200 values`.

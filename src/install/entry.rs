@@ -4,7 +4,8 @@
 //! headers, and whose address if that holds a token, go into `env`: every user of a machine can read
 //! a command line. They are named there without `${…}`, which clients would expand themselves.
 
-use super::Client;
+use std::path::Path;
+
 use super::editor::Editor;
 use super::tree::{Node, Value};
 
@@ -33,8 +34,12 @@ pub enum Obstacle {
     Transport,
     #[error("it signs in through the client, which standin cannot do; give it a token in a header")]
     SignIn,
+    #[error("it has a URL, and `env` or `args` too, which only a local server uses; take them out")]
+    Mixed,
     #[error("its layout cannot be edited exactly; edit it by hand")]
     Layout,
+    #[error("it was given variables or headers that its remote form cannot hold; take them out")]
+    Additions,
     #[error("it has changed meanwhile; try again")]
     Changed,
 }
@@ -46,7 +51,7 @@ pub struct Wrapping {
     pub scope: Option<String>,
 }
 
-pub fn state(entry: &Node, client: Option<Client>) -> State {
+pub fn state(entry: &Node) -> State {
     let text = |name| entry.get(name).and_then(Node::text);
     let arguments = arguments(entry);
     if let Some(command) = text("command").filter(|command| !command.is_empty()) {
@@ -57,21 +62,27 @@ pub fn state(entry: &Node, client: Option<Client>) -> State {
             _ if notes(&arguments).is_some() => State::Installed,
             _ if programs.any(is_standin) => State::ByHand,
             Some((first, _)) if is_standin(first) => State::ByHand,
-            Some((first, _)) if is_bare(first) => State::Blocked(Obstacle::OneLine),
+            Some((first, _)) if is_bare(first) || Path::new(first).is_file() => {
+                State::Blocked(Obstacle::OneLine)
+            }
             _ => State::Open,
         };
     }
     let Some(address) = address_key(entry) else { return State::Blocked(Obstacle::NoAddress) };
     let is_http = match text("type") {
         Some(transport) => transport.to_lowercase().ends_with("http"),
-        // Without a type, Gemini CLI takes `url` for the old HTTP+SSE transport.
-        None if client == Some(Client::Gemini) => address != "url",
+        // Without a type, clients try Streamable HTTP first, so only the address can tell.
         None => !text(address).is_some_and(|url| url.trim_end_matches('/').ends_with("/sse")),
     };
-    match SIGN_IN_KEYS.iter().any(|key| entry.get(key).is_some()) {
-        _ if !is_http => State::Blocked(Obstacle::Transport),
-        true => State::Blocked(Obstacle::SignIn),
-        false => State::Open,
+    let has_any = |keys: &[&str]| keys.iter().any(|key| entry.get(key).is_some());
+    if !is_http {
+        State::Blocked(Obstacle::Transport)
+    } else if has_any(&SIGN_IN_KEYS) {
+        State::Blocked(Obstacle::SignIn)
+    } else if has_any(&["env", "args", "env_vars"]) {
+        State::Blocked(Obstacle::Mixed)
+    } else {
+        State::Open
     }
 }
 
@@ -137,6 +148,26 @@ pub fn unwrap(editor: &mut Editor, name: &str) -> Option<()> {
     }
 }
 
+/// Whether a wrapped remote entry has gained what undoing would lose, or would send to the server as
+/// a header, such as `STANDIN_KEY` in its `env`.
+pub fn has_additions(entry: &Node) -> bool {
+    let arguments = arguments(entry);
+    if arguments.contains(&"--") {
+        return false;
+    }
+    let notes = notes(&arguments).unwrap_or_default();
+    let had_headers = HEADER_KEYS.iter().any(|key| notes.contains(key));
+    let variables = entry.get("env").map(Node::fields).unwrap_or_default();
+    let passed = passed_variables(entry);
+    let is_passed = |variable: &str| passed.contains(&variable);
+    let is_moved = |variable: &str| had_headers && variables.iter().any(|it| it.name == variable);
+    let is_header = |name: &str| header_variables(&arguments).any(|(_, it)| it == name);
+    let is_address = |name: &str| name == URL_VARIABLE && arguments.contains(&"--url-from");
+    !(variables.iter().all(|it| is_address(&it.name) || had_headers && is_header(&it.name))
+        && header_variables(&arguments).all(|(_, it)| is_moved(it) || is_passed(it))
+        && values_of("--header", &arguments).all(|it| bearer_variable(it).is_some_and(is_passed)))
+}
+
 /// Returns the arguments that name the server, as they are to be written. Each note is a key that
 /// was renamed or added, or the former `type`.
 fn wrap_remote(
@@ -149,9 +180,6 @@ fn wrap_remote(
     let strings = |words: [&str; 2]| words.map(Editor::string);
     let address = address_key(entry)?;
     let headers = HEADER_KEYS.into_iter().find(|key| entry.get(key).is_some());
-    if ["env", "args", "env_vars"].iter().any(|key| entry.get(key).is_some()) {
-        return None;
-    }
     notes.extend([address].into_iter().chain(headers).map(str::to_owned));
     let url = editor.replace(&[address], program)?;
     editor.rename(&[], address, "command")?;
@@ -186,7 +214,7 @@ fn wrap_remote(
     // rejects these two keys in a local server's entry.
     let mut passed = Vec::new();
     if let Some(variable) = entry.get("bearer_token_env_var") {
-        let header = format!("Authorization: Bearer ${{{}}}", variable.text()?);
+        let header = format!("{BEARER}{}}}", variable.text()?);
         sources.extend(strings(["--header", &header]));
         passed.push(Editor::string(variable.text()?));
         editor.comment_out("bearer_token_env_var", &comment_prefix(name))?;
@@ -219,8 +247,7 @@ fn unwrap_remote(editor: &mut Editor, entry: &Node, name: &str, notes: &[&str]) 
         }
     };
     if let Some(headers) = noted(&HEADER_KEYS) {
-        let sources = arguments.windows(2).filter(|pair| pair[0] == "--header-from");
-        for (header, variable) in sources.filter_map(|pair| pair[1].split_once('=')) {
+        for (header, variable) in header_variables(&arguments) {
             if entry.get("env")?.get(variable).is_some() {
                 editor.rename(&["env"], variable, header)?;
             }
@@ -240,9 +267,43 @@ fn unwrap_remote(editor: &mut Editor, entry: &Node, name: &str, notes: &[&str]) 
     }
     editor.remove(&[], "args")?;
     editor.replace(&["command"], &url)?;
-    editor.rename(&[], "command", noted(&ADDRESS_KEYS)?)?;
+    let address = noted(&ADDRESS_KEYS)?;
+    editor.rename(&[], "command", address)?;
     editor.uncomment(&comment_prefix(name));
+
+    // A client that writes its file again may drop the comments. The arguments say the same.
+    let passed = passed_variables(entry);
+    let headers = header_variables(&arguments).filter(|(_, variable)| passed.contains(variable));
+    let headers: Vec<_> = headers
+        .map(|(header, variable)| [header, variable].map(Editor::string).join(" = "))
+        .collect();
+    let table = (!headers.is_empty()).then(|| format!("{{ {} }}", headers.join(", ")));
+    let bearer = values_of("--header", &arguments).find_map(bearer_variable).map(Editor::string);
+    for (key, source) in [("env_http_headers", table), ("bearer_token_env_var", bearer)] {
+        if let (Some(source), None) = (source, editor.node(&[key])) {
+            editor.add(&[], Some(address), key, &source)?;
+        }
+    }
     Some(())
+}
+
+fn values_of<'a>(option: &str, arguments: &[&'a str]) -> impl Iterator<Item = &'a str> {
+    arguments.windows(2).filter(move |pair| pair[0] == option).map(|pair| pair[1])
+}
+
+/// Each header that is read from a variable, and that variable.
+fn header_variables<'a>(arguments: &[&'a str]) -> impl Iterator<Item = (&'a str, &'a str)> {
+    values_of("--header-from", arguments).filter_map(|value| value.split_once('='))
+}
+
+fn bearer_variable(header: &str) -> Option<&str> {
+    header.strip_prefix(BEARER)?.strip_suffix('}')
+}
+
+/// The variables that Codex is told to pass on from its own environment.
+fn passed_variables(entry: &Node) -> Vec<&str> {
+    let items = entry.get("env_vars").and_then(Node::list).unwrap_or_default();
+    items.iter().filter_map(Node::text).collect()
 }
 
 /// What `install` noted for `uninstall`, if it wrote these arguments.
@@ -280,5 +341,13 @@ const MARKER: &str = "--installed";
 const URL_VARIABLE: &str = "MCP_URL";
 const ADDRESS_KEYS: [&str; 3] = ["httpUrl", "url", "serverUrl"];
 const HEADER_KEYS: [&str; 2] = ["headers", "http_headers"];
-const SIGN_IN_KEYS: [&str; 6] =
-    ["oauth", "auth", "authProviderType", "headersHelper", "scopes", "oauth_resource"];
+const BEARER: &str = "Authorization: Bearer ${";
+const SIGN_IN_KEYS: [&str; 7] = [
+    "oauth",
+    "auth",
+    "authProviderType",
+    "headersHelper",
+    "http_headers_helper",
+    "scopes",
+    "oauth_resource",
+];

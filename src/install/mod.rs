@@ -44,6 +44,11 @@ pub struct Server {
 }
 
 impl Server {
+    /// Its project, where one file lists the servers of many.
+    pub fn listed_under(&self) -> Option<&str> {
+        (self.keys[0] == "projects").then(|| self.keys[1].as_str())
+    }
+
     pub fn is_remote(&self) -> bool {
         self.words.first().is_some_and(|word| word.contains("://") || word == "…")
     }
@@ -51,7 +56,7 @@ impl Server {
 
 impl Configuration {
     pub fn read(path: &Path, folders: &Folders) -> Result<Self, Error> {
-        let bytes = fs::read(path).map_err(|source| Error::Read { path: path.into(), source })?;
+        let bytes = fs::read(path).map_err(|cause| Error::Read { path: path.into(), cause })?;
         let text = String::from_utf8(bytes).map_err(|_| Error::NotText(path.into()))?;
         let root = parse(path, &text)?;
         Ok(Self { path: path.into(), project: folders.project_of(path), text, root })
@@ -69,11 +74,13 @@ impl Configuration {
         let found = lists.into_iter().flat_map(|keys| self.root.select(keys));
         let server = |(keys, indexes): (Vec<String>, Vec<usize>)| {
             let node = self.root.at(&indexes)?;
-            let project = (keys[0] == "projects").then(|| keys[1].clone().into());
+            // On Windows these keys have forward slashes, and a working directory does not.
+            let project =
+                (keys[0] == "projects").then(|| Path::new(&keys[1]).components().collect());
             Some(Server {
                 name: keys.last()?.clone(),
                 project: project.or_else(|| self.project.clone()),
-                state: entry::state(node, Client::of(&self.path)),
+                state: entry::state(node),
                 words: entry::words(node, &self.text),
                 keys,
                 indexes,
@@ -84,8 +91,8 @@ impl Configuration {
 
     /// Wraps a server, in memory. An edit that would not undo exactly is not made.
     pub fn wrap(&mut self, server: &Server, wrapping: &Wrapping) -> Result<Server, Obstacle> {
-        let original = self.text.clone();
         self.edit(server, State::Open, |editor| {
+            let original = editor.text.clone();
             entry::wrap(editor, &server.name, wrapping)?;
             let mut undone = editor.clone();
             entry::unwrap(&mut undone, &server.name)?;
@@ -95,6 +102,9 @@ impl Configuration {
 
     /// Undoes [`Self::wrap`], in memory.
     pub fn unwrap(&mut self, server: &Server) -> Result<Server, Obstacle> {
+        if self.root.at(&self.find(server, State::Installed)?).is_some_and(entry::has_additions) {
+            return Err(Obstacle::Additions);
+        }
         self.edit(server, State::Installed, |editor| entry::unwrap(editor, &server.name))
     }
 
@@ -118,24 +128,36 @@ impl Configuration {
             file.as_file().sync_all()?;
             file.persist(&path).map(drop).map_err(|failure| failure.error)
         };
-        save().map_err(|source| Error::Write { path: self.path.clone(), source })
+        save().map_err(|cause| Error::Write { path: self.path.clone(), cause })
     }
 
     /// The server may come from an earlier reading of the file, so it is found again by its keys.
+    fn find(&self, server: &Server, state: State) -> Result<Vec<usize>, Obstacle> {
+        let is_same = |other: &Server| other.keys == server.keys && other.words == server.words;
+        let current =
+            self.servers().into_iter().find(|other| is_same(other) && other.state == state);
+        Ok(current.ok_or(Obstacle::Changed)?.indexes)
+    }
+
     fn edit(
         &mut self,
         server: &Server,
         state: State,
         change: impl FnOnce(&mut Editor) -> Option<()>,
     ) -> Result<Server, Obstacle> {
-        let is_same = |other: &Server| other.keys == server.keys && other.words == server.words;
-        let current =
-            self.servers().into_iter().find(|other| is_same(other) && other.state == state);
-        let indexes = current.ok_or(Obstacle::Changed)?.indexes;
-        let mut editor = Editor::new(self.text.clone(), Syntax::of(&self.path), indexes.clone());
+        let indexes = self.find(server, state)?;
+        // The editor parses its text at every step, and `.claude.json` can be megabytes long. An entry
+        // in JSON can be parsed alone; one in TOML may be spread over the file.
+        let syntax = Syntax::of(&self.path);
+        let (span, below) = match syntax {
+            Syntax::Json => (self.root.at(&indexes).ok_or(Obstacle::Changed)?.span.clone(), vec![]),
+            Syntax::Toml => (0..self.text.len(), indexes.clone()),
+        };
+        let mut editor = Editor::new(self.text[span.clone()].to_owned(), syntax, below);
         change(&mut editor).ok_or(Obstacle::Layout)?;
-        self.root = parse(&self.path, &editor.text).map_err(|_| Obstacle::Layout)?;
-        self.text = editor.text;
+        let text = [&self.text[..span.start], &editor.text, &self.text[span.end..]].concat();
+        self.root = parse(&self.path, &text).map_err(|_| Obstacle::Layout)?;
+        self.text = text;
         self.servers().into_iter().find(|edited| edited.indexes == indexes).ok_or(Obstacle::Layout)
     }
 }
@@ -143,14 +165,14 @@ impl Configuration {
 /// A configuration file that cannot be used. No message quotes from it: it may hold credentials.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot read {}: {source}", path.display())]
-    Read { path: PathBuf, source: io::Error },
+    #[error("cannot read {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: io::Error },
     #[error("{} is not UTF-8 text; save it as UTF-8", .0.display())]
     NotText(PathBuf),
     #[error("{} is not valid {syntax} at line {line}", path.display())]
     Invalid { path: PathBuf, syntax: &'static str, line: usize },
-    #[error("cannot write {}: {source}", path.display())]
-    Write { path: PathBuf, source: io::Error },
+    #[error("cannot write {}: {cause}", path.display())]
+    Write { path: PathBuf, cause: io::Error },
 }
 
 fn parse(path: &Path, text: &str) -> Result<Node, Error> {

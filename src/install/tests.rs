@@ -123,9 +123,39 @@ fn undoing_keeps_what_others_changed_meanwhile() {
 }
 
 #[test]
+fn undoing_turns_no_added_variable_into_a_header_and_drops_no_added_header() {
+    for entry in [
+        json!({"url": "https://a.test/mcp", "headers": {"K": "v"}}),
+        json!({"url": "https://a.test/mcp?k=1"}),
+    ] {
+        let wrapped = round_trip("a.json", &json!({"servers": {"a": entry}}).to_string());
+        for (old, new) in [
+            (r#""env":{"#, r#""env":{"STANDIN_KEY": "00", "#),
+            (r#""wrap","#, r#""wrap", "--header", "A: b","#),
+            (r#""wrap","#, r#""wrap", "--header-from", "A=B","#),
+        ] {
+            let text = wrapped.replace(old, new);
+            let mut configuration = open("a.json", &text);
+            let server = configuration.servers().remove(0);
+            assert_eq!(configuration.unwrap(&server).err(), Some(Obstacle::Additions), "{text}");
+        }
+    }
+}
+
+#[test]
+fn codex_gets_its_credentials_back_after_the_comments_were_dropped() {
+    let before = "[mcp_servers.a]\nurl = 'https://a.test/mcp'\nbearer_token_env_var = 'TOKEN'\n\
+        http_headers = { X-Team = 'blue' }\nenv_http_headers = { X-Key = 'KEY' }\n";
+    let rewritten = round_trip("config.toml", before).parse::<toml::Table>().unwrap().to_string();
+    let mut configuration = open("config.toml", &rewritten);
+    configuration.unwrap(&configuration.servers()[0]).unwrap();
+    assert_eq!(configuration.text.parse::<toml::Table>(), before.parse());
+}
+
+#[test]
 fn entries_that_need_nothing_or_cannot_be_wrapped_are_told_apart() {
-    let state = |file, entry: serde_json::Value| {
-        open(file, &json!({"mcpServers": {"a": entry}}).to_string()).servers()[0].state
+    let state = |entry: serde_json::Value| {
+        open("a.json", &json!({"mcpServers": {"a": entry}}).to_string()).servers()[0].state
     };
     for (entry, expected) in [
         (json!({"command": "C:\\bin\\standin.exe", "args": ["wrap", "--", "a"]}), State::ByHand),
@@ -133,15 +163,16 @@ fn entries_that_need_nothing_or_cannot_be_wrapped_are_told_apart() {
         (json!({"command": "standin", "args": ["wrap", "--", "a", "--installed"]}), State::ByHand),
         (json!({"command": "C:\\Program Files\\node.exe", "args": ["standin"]}), State::Open),
         (json!({"command": "npx -y a"}), State::Blocked(Obstacle::OneLine)),
+        (json!({"command": "/bin/sh server.sh"}), State::Blocked(Obstacle::OneLine)),
+        (json!({"url": "https://a.test/mcp"}), State::Open),
+        (json!({"url": "https://a.test/sse"}), State::Blocked(Obstacle::Transport)),
         (json!({"type": "sse", "url": "https://a.test"}), State::Blocked(Obstacle::Transport)),
         (json!({"url": "https://a.test", "oauth": {}}), State::Blocked(Obstacle::SignIn)),
+        (json!({"url": "https://a.test", "env": {}}), State::Blocked(Obstacle::Mixed)),
         (json!(null), State::Blocked(Obstacle::NoAddress)),
     ] {
-        assert_eq!(state("a.json", entry.clone()), expected, "{entry}");
+        assert_eq!(state(entry.clone()), expected, "{entry}");
     }
-    let untyped = json!({"url": "https://a.test"});
-    assert_eq!(state(".cursor/mcp.json", untyped.clone()), State::Open);
-    assert_eq!(state(".gemini/settings.json", untyped), State::Blocked(Obstacle::Transport));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! `install`, `uninstall` and `doctor`, on a scratch home folder.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -54,7 +54,8 @@ fn an_installed_entry_redacts_in_its_projects_scope_from_any_folder() {
     let root = user.project.path("").canonicalize().unwrap();
     let local = json!({"projects": {root.to_str().unwrap(): {"mcpServers": {"crm": entry}}}});
     user.write("../user/.claude.json", &local.to_string());
-    assert_eq!(user.run(&["install", "--yes"], "").0, 0);
+    let (status, shown) = user.run(&["install", "--yes"], "");
+    assert!(status == 0 && shown.contains(&format!("crm (in {})", root.display())), "{shown}");
 
     let written: Value = serde_json::from_str(&user.project.read("../user/.claude.json")).unwrap();
     let mut command =
@@ -126,11 +127,25 @@ fn servers_are_chosen_by_number_name_or_client() {
             "{text}"
         );
     }
+    user.write(".mcp.json", &SERVERS.replace("crm", "a"));
+    assert!(user.run(&["install"], "a\n").1.contains("Wrapped 1 server."));
     user.write(".mcp.json", SERVERS);
     user.write(".cursor/mcp.json", SERVERS);
     assert_eq!(user.run(&["install", "--client", "cursor", "--yes", "--scope", "team"], "").0, 0);
     assert!(user.project.read(".cursor/mcp.json").contains(r#""--scope", "team""#));
     assert_eq!(user.project.read(".mcp.json"), SERVERS);
+}
+
+#[test]
+fn doctor_fails_on_a_bare_standin_that_is_not_on_the_path() {
+    let user = User::new();
+    let text = r#"{"mcpServers": {"a": {"command": "standin", "args": ["wrap", "--", "a"]}}}"#;
+    user.write(".mcp.json", text);
+    let status = |folder: &Path| {
+        feed(user.project.standin(&["doctor", ".mcp.json"]).env("PATH", folder), b"").status.code()
+    };
+    assert_eq!(status(Path::new(STANDIN).parent().unwrap()), Some(0));
+    assert_eq!(status(&user.project.path("")), Some(1));
 }
 
 #[test]
@@ -155,7 +170,8 @@ fn a_broken_file_is_named_and_kept_and_the_others_are_wrapped() {
     assert!(status == 2 && shown.contains(".mcp.json is not valid JSON at line 2"), "{shown}");
     assert!(shown.contains("Wrapped 2 servers") && !shown.contains("hunter2"), "{shown}");
     assert_eq!(user.project.read(".mcp.json"), broken);
-    assert!(user.run(&["install", "missing.json"], "").1.contains("cannot read missing.json"));
+    let shown = user.run(&["install", "missing.json"], "").1;
+    assert!(shown.contains("cannot read missing.json") && shown.matches("error").count() == 1);
 }
 
 #[test]
