@@ -23,6 +23,8 @@
 #![warn(missing_docs)]
 // A build for fuzzing leaves out the command line, and with it much that only that uses.
 #![cfg_attr(fuzzing, allow(unused, missing_docs))]
+// Some parts serve only `code`, which needs Unix, or its sandbox, which needs Linux.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
 mod audit;
 mod charset;

@@ -56,8 +56,12 @@ fn is_comparable(language: Language, template: &str) -> bool {
         Language::Toml => template.matches('=').count() == 1,
         // Readers differ on the separator, and on a quote after a space.
         Language::Csv => !template.contains([';', '\t', '|']) && !template.contains(" \""),
-        // HTML and XML end a declaration in different places.
-        Language::Html => !template.replace("<!--", "").contains("<!") && !template.contains("<?"),
+        // HTML and XML end a declaration in different places. `Ann <[EMAIL_1]>` is allowed on purpose.
+        Language::Html => {
+            !["<!", "<?", "<~"].iter().any(|start| template.replace("<!--", "").contains(start))
+        }
+        // shfmt misreads escapes between backticks, which bash reads rightly.
+        Language::Shell => !template.contains('`'),
         _ => true,
     }
 }
