@@ -67,8 +67,10 @@ enum Command {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let store = Store::open(Location::from_env()?)?.for_tenant(&arguments.tenant);
-    if matches!(arguments.command, Command::Stats { .. } | Command::Forget { .. }) {
-        store.require_tenant()?;
+    match arguments.command {
+        Command::Forget { .. } => store.require_tenant()?,
+        Command::Stats { .. } => store.require_tenant().unwrap_or_else(super::say),
+        _ => {}
     }
     let keeper =
         |policy: &PolicyOptions| anyhow::Ok(Keeper::open(&store, policy.source(store.home())?)?);

@@ -10,7 +10,7 @@ use super::flow::{FlowRule, Verdict};
 use super::layer::{CustomRule, LanguageRule, Rules, Topic, Written};
 use super::problem::Error;
 use super::reader::{Node, Reader, Table, is_same, items};
-use super::selector::Selector;
+use super::selector::{Selector, readings};
 use super::setting::{Action, Key, Setting, Value};
 use super::{PRESETS, detection, words};
 use crate::kind::Kind;
@@ -187,8 +187,8 @@ impl Parser<'_, '_> {
         }
         for node in items(root.get("always")) {
             let table = self.reader.table(node, &["kind", "values", "file", "column"], &PLAIN);
-            let name = self.kind_name(&table);
-            let name = name.unwrap_or(Written { value: "HIDDEN", span: node.span() });
+            let named = self.reader.strings(table.get("kind")).into_iter().next();
+            let name = named.unwrap_or(Written { value: "HIDDEN".into(), span: node.span() });
             let values = [self.reader.values(table.get("values")), self.word_list(&table)].concat();
             if let Some(kind) = self.reader.kind(&name) {
                 self.rules.declared.push(kind);
@@ -223,23 +223,14 @@ impl Parser<'_, '_> {
         let fields = self.reader.values(table.get("fields"));
         let examples = self.reader.strings(table.get("examples"));
         let counter_examples = self.reader.strings(table.get("counter_examples"));
-        if let Some(kind) = self.kind_name(&table).and_then(|name| self.reader.kind(&name)) {
+        let name = table
+            .get("kind")
+            .and_then(|n| Some(Written { value: self.reader.string(n)?, span: n.span() }));
+        if let Some(kind) = name.and_then(|name| self.reader.kind(&name)) {
             let rule = CustomRule { kind, pattern, words, fields, examples, counter_examples };
             self.rules.custom.push(rule);
             self.rules.declared.push(kind);
         }
-    }
-
-    fn kind_name<'n>(&mut self, table: &Table<'n>) -> Option<Written<&'n str>> {
-        let node = match items(table.get("kind")) {
-            [] => return None,
-            [only] => only,
-            [_, second, ..] => {
-                let help = "write a rule for each kind";
-                return self.reader.fault(second.span(), "a rule has one kind", help);
-            }
-        };
-        Some(Written { value: self.reader.string(node)?, span: node.span() })
     }
 
     fn word_list(&mut self, table: &Table) -> Vec<String> {
@@ -298,19 +289,6 @@ impl Parser<'_, '_> {
     }
 
     fn selector(&mut self, table: &Table) -> Selector {
-        // Such a path fits no argument, so a ban on it would ban nothing.
-        let is_foreign = |path: &&Node| {
-            let path = path.get_ref().as_str().unwrap_or_default().trim();
-            let has_index = path.split('[').skip(1).any(|inside| {
-                inside.starts_with("].")
-                    || inside.starts_with(|c: char| c.is_ascii_digit() || c == '*')
-            });
-            has_index || path.starts_with(['/', '.']) || path.starts_with("$.")
-        };
-        for path in items(table.get("argument")).iter().filter(is_foreign) {
-            let help = "join the keys with dots and leave indexes out, as in `messages.body`";
-            self.reader.note(path.span(), "this is not the path of an argument", help);
-        }
         let mut patterns = |key| {
             if let Some(node) = table.get(key).filter(|node| items(Some(node)).is_empty()) {
                 let help = format!("name at least one, or leave `{key}` out to mean all");
@@ -321,7 +299,7 @@ impl Parser<'_, '_> {
         Selector {
             servers: patterns("server"),
             tools: patterns("tool"),
-            arguments: patterns("argument"),
+            arguments: patterns("argument").into_iter().flat_map(readings).collect(),
         }
     }
 

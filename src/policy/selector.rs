@@ -52,6 +52,18 @@ impl Selector {
     }
 }
 
+/// A path as it is written, since a key may hold any sign, and with dots if it reads as JSONPath or
+/// a JSON Pointer. A ban on `$.messages[*].body` would otherwise ban nothing.
+pub fn readings(path: String) -> Vec<String> {
+    let keys: Vec<&str> = match path.strip_prefix('/') {
+        Some(pointer) => pointer.split('/').collect(),
+        None => path.split(['.', '[', ']']).map(|key| key.trim_matches(['\'', '"'])).collect(),
+    };
+    let keys = keys.strip_prefix(&["$"]).unwrap_or(&keys).iter().filter(|key| !key.is_empty());
+    let dotted = keys.copied().collect::<Vec<_>>().join(".");
+    if dotted == path { vec![path] } else { vec![path, dotted] }
+}
+
 pub fn or_empty(patterns: &[String]) -> impl Iterator<Item = &str> {
     patterns.iter().map(String::as_str).chain(patterns.is_empty().then_some(""))
 }
@@ -73,16 +85,25 @@ mod tests {
     }
 
     #[test]
-    fn an_index_may_be_spelled_out() {
+    fn a_path_may_be_spelled_in_any_usual_way() {
         let fits = |path: &str, argument: &[&str]| {
-            let selector = Selector { arguments: vec![path.into()], ..Selector::default() };
+            let selector = Selector { arguments: readings(path.into()), ..Selector::default() };
             selector.covers(Route::default(), argument)
         };
-        for path in ["messages.body", "messages.*.body", "messages.1.body"] {
+        for path in [
+            "messages.body",
+            "messages.*.body",
+            "messages.1.body",
+            "messages[].body",
+            "$.messages[*].body",
+            "$['messages'][1]['body']",
+            "/messages/1/body",
+        ] {
             assert!(fits(path, &["messages", "1", "body"]), "{path}");
             assert!(!fits(path, &["messages", "1", "to"]), "{path}");
         }
         assert!(!fits("messages.0.body", &["messages", "1", "body"]));
+        assert!(fits("filter[email]", &["filter[email]"]) && fits("$filter", &["$filter"]));
     }
 
     #[test]

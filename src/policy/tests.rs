@@ -246,9 +246,6 @@ fn each_fault_has_its_line_and_a_fix_and_quotes_nothing() {
         ("always.file = 'none.txt'", "cannot read this word list"),
         ("version = 2\nnovel = 1", "newer standin"),
         ("Version = 2", "newer standin"),
-        ("always = { kind = ['A', 'B'], values = 'Okafor' }", "one kind"),
-        ("restore = { argument = 'messages[*].body', deny = '*' }", "leave indexes out"),
-        ("restore = { argument = ['to', '$.body'], deny = '*' }", "join the keys"),
     ] {
         let error = load(&[(Rank::Named, text)]).err().unwrap_or_else(|| panic!("{text}"));
         let message = error.to_string();

@@ -75,25 +75,29 @@ fn entries(lines: impl Iterator<Item = impl AsRef<str>>, top: usize) -> Vec<Stri
         }
     });
     let mut words: Vec<String> = words.filter(|word| !word.is_empty()).collect();
-    let is_heading = |line: &String| {
-        let is_known = |word: &str| HEADINGS.contains(&word.trim_end_matches('s'));
-        line.to_lowercase().split([' ', '_', '-']).all(is_known)
-    };
-    if let Some(heading) = words.iter().take(top).position(is_heading) {
+    if let Some(heading) = words.iter().take(top).position(|word| is_heading(word)) {
         words.remove(heading);
     }
     words
 }
 
-/// Whether most rows have more than one cell filled.
+fn is_heading(cell: &str) -> bool {
+    let is_known = |word: &str| HEADINGS.contains(&word.trim_end_matches('s'));
+    cell.to_lowercase().split([' ', '_', '-']).all(is_known)
+}
+
+/// Whether most rows have more than one cell filled. A plain list may have entries such as
+/// `Holm, Ida`, so there it also takes tabs, or a cell that is a heading, a number or an address.
 fn has_columns(text: &str, is_table: bool) -> bool {
-    // In a plain list, a comma with a space after it is part of the entry: `Holm, Ida`.
+    let is_field = |cell: &String| {
+        !cell.is_empty() && (is_heading(cell) || cell.contains('@') || cell.parse::<u64>().is_ok())
+    };
     let text = if is_table { text } else { &text.replace(", ", " ") };
     DELIMITERS.iter().any(|&delimiter| {
-        let filled = |row: Vec<String>| row.iter().filter(|cell| !cell.is_empty()).count();
-        let counts: Vec<usize> =
-            rows(text, delimiter).take(100).map(filled).filter(|&n| n > 0).collect();
-        counts.iter().filter(|&&count| count > 1).count() * 2 > counts.len()
+        let filled = |row: &Vec<String>| row.iter().filter(|cell| !cell.is_empty()).count();
+        let rows: Vec<_> = rows(text, delimiter).take(100).filter(|row| filled(row) > 0).collect();
+        rows.iter().filter(|row| filled(row) > 1).count() * 2 > rows.len()
+            && (is_table || delimiter == b'\t' || rows.iter().flatten().any(is_field))
     })
 }
 
@@ -235,6 +239,7 @@ mod tests {
         for (name, table) in [("a.csv", &table[..]), ("a.txt", table), ("a.txt", b"1,Ida\n2,Zoe")] {
             assert!(words(name, table, &[]).unwrap_err().contains("several columns"));
         }
+        assert_eq!(words("a.txt", b"Holm,Ida\nRoth,Eli", &[]).unwrap(), ["Holm,Ida", "Roth,Eli"]);
         assert!(words("list.csv", table, &["client"]).unwrap_err().contains("no such column"));
         assert!(
             words("list.csv", b"id,name\n1,\"Ida\n2,Zoe", &["name"]).unwrap_err().contains("quote")

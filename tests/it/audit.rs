@@ -44,9 +44,12 @@ fn the_recorded_bytes_are_those_that_the_client_received() {
 fn a_misspelled_tenant_does_not_pass_for_an_empty_one() {
     let project = Project::new();
     project.succeeds(&["vault", "allow", "--tenant", "sales", "Jenkins"], "");
-    for [command, action] in [["audit", "verify"], ["vault", "stats"]] {
-        project.succeeds(&[command, action, "--tenant", "sales"], "");
-        assert!(project.fails(&[command, action, "--tenant", "sale"], "").contains("no tenant"));
+    project.succeeds(&["audit", "verify", "--tenant", "sales"], "");
+    assert!(project.fails(&["audit", "verify", "--tenant", "sale"], "").contains("no tenant"));
+    for [command, listing] in [["vault", "stats"], ["audit", "show"]] {
+        let output = project.standin(&[command, listing, "--tenant", "sale"]).output().unwrap();
+        assert!(output.status.success());
+        assert!(String::from_utf8_lossy(&output.stderr).contains("no tenant"));
     }
 }
 

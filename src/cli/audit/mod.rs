@@ -33,9 +33,16 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { command, place }: Arguments) -> Result<ExitCode> {
-    // An auditor may want the key before the tenant's first call.
-    if place.tenant.is_some() && !matches!(command, Command::Key) {
-        place.store()?.require_tenant()?;
+    if place.tenant.is_some()
+        && let Err(unknown) = place.store()?.require_tenant()
+    {
+        match command {
+            // For a misspelled tenant, "intact" or "never seen" would be a false answer.
+            Command::Verify(_) | Command::Search(_) | Command::Rescan(_) | Command::Erase(_) => {
+                return Err(unknown.into());
+            }
+            _ => super::say(unknown),
+        }
     }
     match command {
         Command::Show(show) => show.run(&place.reader()?),
