@@ -81,6 +81,8 @@ impl<'a, C: Class> Each<'a, C> {
     /// `from` must not go down from one call to the next.
     #[inline(always)]
     pub fn next_from(&mut self, mut from: usize) -> Option<usize> {
+        // The blocks that an earlier call went past had none.
+        from = from.max(self.start);
         loop {
             let bits = self.bits.unbounded_shr((from - self.start).min(64) as u32);
             if bits != 0 {
