@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use dashmap::DashMap;
 use foldhash::fast::RandomState;
@@ -10,7 +10,7 @@ use parking_lot::RwLock;
 
 use super::counters::Counters;
 use super::filter::Filter;
-use super::record::{Key, Slot};
+use super::record::{Key, Record, Slot};
 use super::runs::{self, Run};
 use super::scope::{Scope, Version};
 use super::{Error, Placeholder, Series, damaged};
@@ -22,7 +22,7 @@ pub struct Index {
     pub allowed: HashSet<String>,
     pub series: RwLock<Vec<Series>>,
     version: RwLock<Version>,
-    recent: DashMap<Key, Slot, RandomState>,
+    recent: Recent,
     runs: Vec<(Run, Arc<Filter>)>,
     answers: DashMap<Key, Option<Slot>, RandomState>,
     answered: AtomicUsize,
@@ -49,7 +49,7 @@ impl Index {
         };
         *index.series.write() = Counters::read(tx, &scope.tenant)?.series();
         for record in runs::journal(tx, scope, index.version().head, version.head)? {
-            index.recent.entry(record.key).or_insert(record.slot);
+            index.recent.add(record);
         }
         *index.version.write() = version;
         Ok(index)
@@ -65,8 +65,8 @@ impl Index {
 
     /// What `key` leads to, if that can be told without reading the store.
     pub fn peek(&self, key: Key) -> Option<Option<Slot>> {
-        if let Some(slot) = self.recent.get(&key) {
-            return Some(Some(*slot));
+        if let Some(slot) = self.recent.get(key) {
+            return Some(Some(slot));
         }
         match self.candidates(key).next() {
             Some(_) => self.answers.get(&key).map(|answer| *answer),
@@ -133,7 +133,7 @@ impl Index {
             allowed: scope.about(tx)?.allowed.into_iter().collect(),
             series: RwLock::default(),
             version: RwLock::new(Version { head: 0, pending: 0, ..version }),
-            recent: DashMap::default(),
+            recent: Recent::new(),
             runs,
             answers: DashMap::default(),
             answered: AtomicUsize::new(0),
@@ -141,4 +141,43 @@ impl Index {
     }
 }
 
+/// The journal's records. Nearly every word of a text is looked up and absent, and two bits tell
+/// that without the map's lock.
+struct Recent {
+    slots: DashMap<Key, Slot, RandomState>,
+    /// The lock on the index's version publishes these to whoever reads that version.
+    marks: Box<[AtomicU64; MARK_WORDS]>,
+}
+
+impl Recent {
+    fn new() -> Self {
+        let marks = Box::new([const { AtomicU64::new(0) }; MARK_WORDS]);
+        Self { slots: DashMap::default(), marks }
+    }
+
+    fn add(&self, record: Record) {
+        let (word, bits) = self.mark(record.key);
+        word.fetch_or(bits, Ordering::Relaxed);
+        self.slots.entry(record.key).or_insert(record.slot);
+    }
+
+    #[inline]
+    fn get(&self, key: Key) -> Option<Slot> {
+        let (word, bits) = self.mark(key);
+        if word.load(Ordering::Relaxed) & bits != bits {
+            return None;
+        }
+        self.slots.get(&key).map(|slot| *slot)
+    }
+
+    fn mark(&self, Key { print, .. }: Key) -> (&AtomicU64, u64) {
+        (
+            &self.marks[(print >> 32) as usize % MARK_WORDS],
+            1 << (print & 63) | 1 << (print >> 6 & 63),
+        )
+    }
+}
+
+/// Sixteen bits for each record of a full journal.
+const MARK_WORDS: usize = 4096;
 const ANSWERS_KEPT: usize = 50_000;
