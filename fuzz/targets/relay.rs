@@ -1,7 +1,9 @@
 //! Whatever the two ends send, a planted value does not reach the client, each message that goes
-//! out is one line of JSON, and a call gets exactly one answer.
+//! out is one line of JSON, a call gets exactly one answer, and a result's text restores exactly.
+//! In a build for fuzzing, a message of a few hundred bytes is already read in pieces.
 #![no_main]
 
+use serde_json::Value;
 use serde_json::value::RawValue;
 use standin::fuzzing::{Document, Event, Exit, Options, Output, Relay};
 use standin_fuzz::{EMAIL, engine, redact};
@@ -10,7 +12,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((&choice, rest)) = bytes.split_first() else { return };
     let engine = engine();
     let placeholder = redact(&engine, EMAIL);
-    let relay = Relay::new(engine, Options::new("fuzz"));
+    let relay = Relay::new(engine.clone(), Options::new("fuzz"));
     if choice % 8 == 0 {
         // A whole conversation. A line that starts with `>` is the client's.
         for line in rest.split(|&byte| byte == b'\n') {
@@ -23,7 +25,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
 
     // One call. `~` is the value in what the server says, and its placeholder in the arguments.
-    let text = String::from_utf8_lossy(rest).replace(['\n', '\r'], " ");
+    let text = String::from_utf8_lossy(rest);
     let (arguments, data) = text.split_once('^').unwrap_or(("{}", &text));
     let arguments = as_json(&arguments.replace('~', &placeholder));
     let data = as_json(&data.replace('~', &format!(" {EMAIL} ")));
@@ -51,14 +53,24 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let document = Document::parse(message, usize::MAX).unwrap();
         document.root().get("id").is_some_and(|id| id.raw() == "7")
     };
-    assert_eq!(messages.iter().filter(is_answer).count(), 1, "{messages:?}");
+    let answers: Vec<_> = messages.iter().filter(is_answer).collect();
+    assert_eq!(answers.len(), 1, "{messages:?}");
+
+    let answer: Value = serde_json::from_str(answers[0]).unwrap_or_default();
+    if let (2, Ok(Value::String(sent))) = (choice % 8, serde_json::from_str(&data))
+        && answer["result"]["isError"].is_null()
+        && let Some(seen) = answer["result"]["content"][0]["text"].as_str()
+        && !seen.contains("standin withheld")
+    {
+        assert_eq!(engine.reveal(seen).unwrap().text, sent, "through {seen:?}");
+    }
 });
 
 /// The text if it is JSON, and otherwise a string that holds it.
 fn as_json(text: &str) -> String {
     match serde_json::from_str::<&RawValue>(text) {
-        Ok(_) => text.to_owned(),
-        Err(_) => serde_json::Value::from(text).to_string(),
+        Ok(_) => text.replace(['\n', '\r'], " "),
+        Err(_) => Value::from(text).to_string(),
     }
 }
 

@@ -84,12 +84,21 @@ fn line_end(text: &str, at: usize) -> usize {
     }
 }
 
+/// Tests and fuzzers reach the cuts with smaller texts.
+const fn sized(usual: usize, tested: usize, fuzzed: usize) -> usize {
+    match (cfg!(test), cfg!(fuzzing)) {
+        (true, _) => tested,
+        (_, true) => fuzzed,
+        _ => usual,
+    }
+}
+
 /// A message or a text up to this size is read whole.
-pub const WHOLE: usize = if cfg!(test) { 64 << 10 } else { 4 << 20 };
-const PIECE: usize = if cfg!(test) { 16 << 10 } else { 512 << 10 };
+pub const WHOLE: usize = sized(4 << 20, 64 << 10, 256);
+const PIECE: usize = sized(512 << 10, 16 << 10, 48);
 /// How much is read of what comes just before a piece, and of each header.
-const CONTEXT: usize = 4 << 10;
+const CONTEXT: usize = sized(4 << 10, 4 << 10, 64);
 /// How far a piece is read on: beyond the longest private key.
-const MARGIN: usize = if cfg!(test) { 4 << 10 } else { 16 << 10 };
+const MARGIN: usize = sized(16 << 10, 4 << 10, 64);
 /// The longest item that is read for context.
-const WIDEST: usize = 256 << 10;
+const WIDEST: usize = sized(256 << 10, 256 << 10, 192);
