@@ -199,8 +199,10 @@ def one_large(shape: str, size: int) -> tuple[float, str]:
 
 
 def large(*shapes: str) -> None:
+    """Prints the run of median time, of three at each size."""
     for shape in shapes or SHAPES:
-        (short, first), (long, second) = one_large(shape, 5), one_large(shape, 50)
+        runs = [(one_large(shape, 5), one_large(shape, 50)) for _ in range(3)]
+        (short, first), (long, second) = (sorted(sized)[1] for sized in zip(*runs, strict=True))
         print(f"{shape}: {long / short:.1f}x the time\n  {first}\n  {second}", flush=True)
 
 
