@@ -82,6 +82,18 @@ impl Run {
         tx.insert("pages (tenant, scope, run, page, sealed)", &rows.collect::<Vec<Param>>())
     }
 
+    fn delete_pages(
+        self,
+        tx: &mut Transaction,
+        scope: &Scope,
+        from: i64,
+        to: i64,
+    ) -> Result<(), Error> {
+        let sql = "DELETE FROM pages \
+                   WHERE tenant = ?1 AND scope = ?2 AND run = ?3 AND page >= ?4 AND page < ?5";
+        tx.execute(sql, params![&scope.tenant, scope.id, self.id, from, to]).map(drop)
+    }
+
     /// A power of two, so that the pages of two runs line up.
     fn pages(self) -> i64 {
         self.records.div_ceil(PAGE_RECORDS).next_power_of_two() as i64
@@ -183,6 +195,8 @@ fn merge(
             {
                 return Err(damaged());
             }
+            // SQLite writes zeros over freed space, unless it is filled again while still in its cache.
+            old.delete_pages(tx, scope, slice * width, (slice + 1) * width)?;
         }
         // The stable sort is the one that notices sorted stretches.
         merged.sort();
@@ -203,8 +217,8 @@ fn merge(
 }
 
 fn delete(tx: &mut Transaction, scope: &Scope, run: Run) -> Result<(), Error> {
+    run.delete_pages(tx, scope, i64::MIN, i64::MAX)?;
     let params = params![&scope.tenant, scope.id, run.id];
-    tx.execute("DELETE FROM pages WHERE tenant = ?1 AND scope = ?2 AND run = ?3", params)?;
     tx.execute("DELETE FROM runs WHERE tenant = ?1 AND scope = ?2 AND run = ?3", params).map(drop)
 }
 
@@ -234,5 +248,5 @@ fn place(run: i64, page: i64) -> String {
 /// Every process holds the journal in memory, and reads it at its start.
 const JOURNAL_RECORDS: i64 = if cfg!(test) { 64 } else { 16_384 };
 const PAGE_RECORDS: usize = 180;
-const SLICE_PAGES: i64 = if cfg!(test) { 2 } else { 512 };
+const SLICE_PAGES: i64 = if cfg!(test) { 2 } else { 128 };
 const FILTER_CHUNK: usize = 1 << 18;
