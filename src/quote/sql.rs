@@ -4,7 +4,7 @@
 //! what means the same in all of them is written.
 
 use super::escapes::Escapes;
-use super::place::{self, Advice, Decoded, Scan, Site, Spelling};
+use super::place::{self, Advice, Decoded, Literal, Scan, Site, Spelling};
 use super::place::{
     ends_in_backslash, find, is_word_byte, line_end, skip, skip_doubled, skip_escaped,
 };
@@ -14,8 +14,10 @@ pub fn scan(text: &[u8], mut dialect: Language) -> Scan<Place> {
     let mut scan = Scan::new();
     let mut at = 0;
     let mut last_word: &[u8] = b"";
+    // Where the open `[` ends, to the dialects in which it starts a name and not a list.
+    let mut name_end = 0;
     while let Some(rest @ [byte, ..]) = text.get(at..) {
-        let start = at;
+        let (start, claimed) = (at, scan.literals.len());
         let previous = text[..start].last().copied().unwrap_or(b'\n');
         let is_after = |word: &str| last_word.eq_ignore_ascii_case(word.as_bytes());
         at += 1;
@@ -80,6 +82,9 @@ pub fn scan(text: &[u8], mut dialect: Language) -> Scan<Place> {
                 at = skip(text, at, |byte| byte != b']');
                 scan.claim(text, start..at, Place::Directive);
             }
+            [b'[', ..] if start >= name_end && dialect != Language::MySql && !is_after("array") => {
+                name_end = skip(text, at, |byte| byte != b']');
+            }
             [b'$', b'$' | b'_' | b'a'..=b'z' | b'A'..=b'Z', ..] if !is_word_byte(previous) => {
                 let body = skip(text, at, is_word_byte) + 1;
                 let Some(tag) = text.get(start..body).filter(|tag| tag.ends_with(b"$")) else {
@@ -103,6 +108,16 @@ pub fn scan(text: &[u8], mut dialect: Language) -> Scan<Place> {
             _ => {}
         }
         last_word = b"";
+        if start < name_end {
+            let inside = scan.literals.split_off(claimed);
+            if name_end < at.min(text.len()) {
+                scan.claim(text, start..text.len(), Place::Disputed);
+                break;
+            }
+            let bracketed =
+                |it: Literal<Place>| Literal { place: Place::Listed(it.place.into()), ..it };
+            scan.literals.extend(inside.into_iter().map(bracketed));
+        }
     }
     scan
 }
@@ -115,6 +130,8 @@ pub enum Place {
     Dollars,
     /// A command of `sqlite3` or `psql` themselves, or a name in brackets.
     Directive,
+    /// In a list, which some dialects read as a name that the first `]` ends.
+    Listed(Box<Self>),
     /// After something that dialects read differently.
     Disputed,
 }
@@ -138,6 +155,8 @@ impl place::Place for Place {
                 shape::UNSURE,
             ),
             Self::Directive => shape::only_if(shape::is_plain(value), value, shape::UNSURE),
+            Self::Listed(_) if value.contains(']') => Err(shape::UNSURE),
+            Self::Listed(ref place) => place.spell(value, site),
             Self::Disputed => backslashed
                 .map_or_else(|| shape::only_if(shape::is_plain(value), value, DISPUTED), Ok),
             Self::Quoted(quote, dialect) => {
@@ -178,5 +197,6 @@ fn end_with_escapes(text: &[u8], mut at: usize, quote: u8) -> usize {
 const BACKSLASH: Advice = "holds a backslash, which SQL dialects read differently. Pass it as a \
     bound parameter, or ask the user to set this tool's language to its dialect, such as `sqlite` or \
     `mysql`.";
-const DISPUTED: Advice = "comes after a backslash before a quote, or after a nested comment, which SQL \
-    dialects read differently. Write the statement without those, doubling quotes instead.";
+const DISPUTED: Advice = "comes after a backslash before a quote, a nested comment, or a quote that is \
+    still open at a `]`, which SQL dialects read differently. Write the statement without those: \
+    double the quotes in strings, and put names in double quotes.";

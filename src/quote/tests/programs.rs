@@ -196,6 +196,26 @@ fn a_backslash_in_sql_needs_the_dialect() {
 }
 
 #[test]
+fn brackets_in_sql_may_be_a_name_or_a_list() {
+    let standard = Target::Code(Language::StandardSql);
+    let names = [
+        "SELECT 1 AS [2024 owner's], '§' AS [2025 owner's]",
+        "SELECT 1 AS [_a`], '§'",
+        "SELECT 1 AS [É -- b], '§'",
+        "SELECT[it's], '§'",
+    ];
+    let lists = ["SELECT ['a', '§'], '§'", "SELECT [['§'], ['§']]", "SELECT data['§']"];
+    for target in [SQL, standard] {
+        check_refused(target, NAME, "dialects", &names);
+        check(target, "Maren Holm", "Maren Holm", &names);
+        check(target, NAME, "O''Brien", &lists);
+        check_refused(target, "a], 2 --", "quoted with certainty", &lists);
+        check(target, "a]'", "a]''", &["SELECT ARRAY['b]', '§']", "SELECT [1], '§'"]);
+    }
+    check(Target::Code(Language::MySql), "a]'", "a]''", &["SELECT ['b]', '§']"]);
+}
+
+#[test]
 fn other_languages_take_values_that_need_no_escapes() {
     let templates = ["puts '§'", "fmt.Println(\"it's §\")"];
     for value in ["ann.lee+x@example.org", "+1 (415) 555-0132", "Zoé Lee"] {
