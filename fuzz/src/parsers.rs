@@ -16,7 +16,8 @@ pub fn structure(language: Language, text: &str) -> Option<String> {
     }
     match language {
         Language::Python => PYTHON.with_borrow_mut(|parser| ask(parser, text)),
-        Language::Html => HTML.with_borrow_mut(|parser| ask(parser, text)),
+        // At a quote that is never closed, Python goes back and reads the tag as no browser does.
+        Language::Html => HTML.with_borrow_mut(|parser| ask(parser, &format!("{text}'\">'\">"))),
         Language::JavaScript => NODE.with_borrow_mut(|parser| ask(parser, text)),
         Language::Shell => shell(text),
         Language::StandardSql => sql(text),
@@ -39,7 +40,9 @@ fn shell(text: &str) -> Option<String> {
     let mut shfmt = Command::new("shfmt");
     shfmt.arg("--to-json").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut shfmt = shfmt.spawn().expect("shfmt is not installed");
-    shfmt.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
+    // shfmt starts a comment at the `#` of `"a"#b`, which to bash is one word.
+    let spared = text.replace("'#", "'%").replace("\"#", "\"%").replace("}#", "}%");
+    shfmt.stdin.take().unwrap().write_all(spared.as_bytes()).unwrap();
     let tree = serde_json::from_slice(&shfmt.wait_with_output().unwrap().stdout).ok()?;
     let bash = Command::new("bash").args(["-nc", "--", text]).stderr(Stdio::null()).status();
     bash.unwrap().success().then(|| shell_nodes(&tree))
